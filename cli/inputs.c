@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "profile/stack_tree.h"
+#include "profile/stack_paths.h"
 
 static size_t named_count(const struct invocation *invocation)
 {

@@ -70,7 +70,6 @@ static struct error *read_recordings(const struct invocation *invocation,
 
 	TRY(input_set_merge(table->inputs, &counting, &table->merged));
 	input_set_warn(table->inputs);
-	table->pool = input_set_pool(table->inputs);
 	return histogram_build(table->merged.profile, &table->plan.histogram, &table->histogram);
 }
 
@@ -124,7 +123,6 @@ static struct error *watch_machine(struct invocation *invocation,
 	session_warn(table->session);
 	workload_wait(&table->workload);
 	invocation->exit_status = table->workload.status;
-	table->pool = session_catalog(table->session)->pool;
 	return histogram_build(table->profile, &table->plan.histogram, &table->histogram);
 }
 

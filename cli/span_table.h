@@ -53,7 +53,6 @@ struct span_table {
 	struct histogram *histogram;
 	struct table_plan plan;
 	struct report_options report;
-	struct pool *pool;
 	struct sink *sink; /* where to print it */
 
 	struct input_paths paths;

@@ -114,7 +114,7 @@ struct error *view_output_open(const char *path, bool gzipped, const struct inpu
 		output->sink = &output->file.out.sink;
 	}
 	if (gzipped || ends_with(path, ".gz")) {
-		TRY(gzip_sink_open(output->sink, &output->gzip));
+		output->gzip = gzip_sink_on(output->sink);
 		output->sink = &output->gzip.sink;
 	}
 	return NULL;

@@ -139,7 +139,7 @@ struct error *print_report(struct record_source *source, struct session_options 
 	TRY(histogram_build(profile, &plan.histogram, &histogram));
 	return report_print(
 		histogram,
-		&(struct report_options){ .columns.keys = plan.columns, .graph = plan.graph }, NULL,
+		&(struct report_options){ .columns.keys = plan.columns, .graph = plan.graph },
 		&out.sink);
 }
 

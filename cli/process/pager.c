@@ -32,14 +32,22 @@ void pager_start(struct pager *pager)
 	const char *command = pager_command();
 	const char *words[] = { "sh", "-c", RUN_PAGER, command, NULL };
 	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t none;
 	int ends[2];
 
 	assert(!pager->pid);
 	if (!command || pipe2(ends, O_CLOEXEC) != 0)
 		return;
+	/* The first output may come from a thread of the pool, which blocks signals. */
+	sigemptyset(&none);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	posix_spawn_file_actions_init(&actions);
 	if (posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO) == 0 &&
-	    posix_spawn(&pager->pid, "/bin/sh", &actions, NULL, (char **)words, environ) == 0) {
+	    posix_spawn(&pager->pid, "/bin/sh", &actions, &attributes, (char **)words, environ) ==
+		    0) {
 		pager->fd = ends[1];
 		/*
 		 * The pager handles Ctrl-C. If we died of it, the shell would draw over the pager.
@@ -50,6 +58,7 @@ void pager_start(struct pager *pager)
 		close(ends[1]);
 	}
 	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
 	close(ends[0]);
 }
 

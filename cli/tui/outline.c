@@ -22,7 +22,7 @@ static uint64_t entry_id(const struct histogram *histogram, const struct histogr
 static uint64_t node_id(const struct table_outline *outline, uint64_t parent,
 			const struct call_node *node)
 {
-	const struct frame *frame = node->frames[0];
+	const struct frame *frame = call_node_frame(outline->histogram, node, 0);
 	bool by_function = outline->options->graph.key == GRAPH_BY_FUNCTION;
 
 	return hash_add(hash_add(parent, hash_string(frame->function->name)),
@@ -71,11 +71,13 @@ static struct error *add_node(struct table_outline *outline, struct outline_line
 	if (!line.is_unfolded)
 		return NULL;
 	for (size_t i = 1; i < node->frame_count; i++) {
-		TRY(vec_push(&outline->lines, (struct outline_line){ .entry = line.entry,
-								     .node = node,
-								     .frame = node->frames[i],
-								     .id = hash_add(line.id, i),
-								     .depth = line.depth + 1 }));
+		TRY(vec_push(&outline->lines,
+			     (struct outline_line){
+				     .entry = line.entry,
+				     .node = node,
+				     .frame = call_node_frame(outline->histogram, node, i),
+				     .id = hash_add(line.id, i),
+				     .depth = line.depth + 1 }));
 	}
 	return add_children(outline, line, node);
 }
@@ -94,15 +96,15 @@ static struct error *add_children(struct table_outline *outline, struct outline_
 		bool can_unfold = child->frame_count > 1 || child->child_count;
 
 		TRY(add_node(outline,
-			     (struct outline_line){ .entry = parent.entry,
-						    .node = child,
-						    .frame = child->frames[0],
-						    .id = id,
-						    .whole = whole,
-						    .depth = parent.depth + 1,
-						    .can_unfold = can_unfold,
-						    .is_unfolded = can_unfold &&
-								   is_unfolded(outline, id) }));
+			     (struct outline_line){
+				     .entry = parent.entry,
+				     .node = child,
+				     .frame = call_node_frame(outline->histogram, child, 0),
+				     .id = id,
+				     .whole = whole,
+				     .depth = parent.depth + 1,
+				     .can_unfold = can_unfold,
+				     .is_unfolded = can_unfold && is_unfolded(outline, id) }));
 	}
 	return NULL;
 }

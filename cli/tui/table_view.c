@@ -151,12 +151,13 @@ static void draw_entry(struct table_view *view, struct tui_pen *pen,
 }
 
 /* Whether a frame is in another object than the frame before it in its call chain. */
-static bool changes_object(const struct outline_line *line)
+static bool changes_object(const struct histogram *histogram, const struct outline_line *line)
 {
 	const struct call_node *parent = line->node->parent;
-	const struct frame *before = !line->whole	   ? line[-1].frame
-				     : parent->frame_count ? parent->frames[parent->frame_count - 1]
-							   : line->entry->first.frame;
+	const struct frame *before =
+		!line->whole	      ? line[-1].frame
+		: parent->frame_count ? call_node_frame(histogram, parent, parent->frame_count - 1)
+				      : line->entry->first.frame;
 
 	return frame_object(before) != frame_object(line->frame);
 }
@@ -179,7 +180,7 @@ static void draw_frame(struct table_view *view, struct tui_pen *pen,
 	call_graph_put_frame(&graph, line->frame, scratch(view));
 	pen->style = STYLE_PLAIN;
 	pen_put(pen, text_string(&view->scratch));
-	if (!changes_object(line))
+	if (!changes_object(outline->histogram, line))
 		return;
 	pen->column += GAP;
 	pen->style = STYLE_FAINT;

@@ -7,7 +7,7 @@ static struct error *run_latency(struct invocation *invocation)
 	AUTO(span_table_free) struct span_table table = { 0 };
 
 	TRY(span_table_make(invocation, flags, invocation->argument_count, &table));
-	return report_print(table.histogram, &table.report, table.pool, table.sink);
+	return report_print(table.histogram, &table.report, table.sink);
 }
 
 #define OPTION(member) offsetof(struct span_table_flags, member)

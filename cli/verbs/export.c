@@ -60,6 +60,7 @@ static struct error *export_to_file(struct invocation *invocation)
 	TRY(merged_paths(invocation, &paths));
 	TRY(common_open_inputs(invocation->common, &paths, &inputs));
 	TRY(view_output_open(options->output ?: "-", format->is_gzipped, &paths, &output));
+	output.gzip.pool = input_set_pool(inputs);
 
 	struct input_plan plan = {
 		.session = common_stack_options(invocation->common, inputs, format->has_lines),

@@ -1,10 +1,17 @@
 /* perfsym flamegraph: recordings as one HTML page, or as a picture. */
 #include "output/flamegraph/flamegraph.h"
 
+#include <limits.h>
+
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "cli/view_output.h"
 #include "diff/flame_judge.h"
+
+/* The limits on boxes without --max-boxes. A browser draws every box of a picture at once. */
+#define USUAL_BOXES UINT_MAX
+#define PAGE_BOXES 400000
+#define PICTURE_BOXES 50000
 
 struct flamegraph_options {
 	const char *output, *format, *title;
@@ -33,7 +40,7 @@ static void job_free(struct flamegraph_job *job)
 	vec_free(&job->annotate_flags.list);
 	flame_judge_free(&job->judge);
 	page_codes_free(&job->codes);
-	stack_tree_destroyp(&job->graph.tree);
+	flamegraph_free(&job->graph);
 	merged_profile_free(&job->merged);
 	input_set_close(job->inputs);
 	input_paths_free(&job->paths);
@@ -56,12 +63,12 @@ static struct error *check_both_sides(const struct flamegraph *graph)
 {
 	bool has_samples[2] = { false, false };
 
-	vec_for_each(track, &graph->tree->tracks)
+	vec_for_each(track, &graph->paths.tracks)
 		has_samples[(*track)->recording] |= (*track)->event == graph->event;
 	if (has_samples[0] && has_samples[1])
 		return NULL;
 	return error_new(ERROR_NOT_FOUND, "%s has no samples of %s",
-			 graph->tree->merged->recordings.items[has_samples[0]].path,
+			 graph->paths.merged->recordings.items[has_samples[0]].path,
 			 graph->event->name);
 }
 
@@ -111,7 +118,6 @@ static struct error *plan_page(struct flamegraph_job *job, const struct common_o
 	graph->judgement = &job->judge.judgement;
 	graph->annotate_flags = job->annotate_flags.list.items;
 	graph->annotate_flag_count = job->annotate_flags.list.count;
-	graph->max_boxes = options->max_boxes;
 	graph->max_listings = graph->is_private ? 0 : options->max_listings;
 	return NULL;
 }
@@ -124,6 +130,9 @@ static struct error *draw(struct flamegraph_job *job, const struct common_option
 	struct input_plan plan = { common_stack_options(common, job->inputs, false) };
 
 	graph->is_diff = options->diff;
+	graph->max_boxes = options->max_boxes != USUAL_BOXES ? options->max_boxes
+			   : is_svg			     ? PICTURE_BOXES
+							     : PAGE_BOXES;
 	if (!is_svg)
 		TRY(plan_page(job, common, &plan.profile));
 	TRY(input_set_merge(job->inputs, &plan, &job->merged));
@@ -132,13 +141,13 @@ static struct error *draw(struct flamegraph_job *job, const struct common_option
 	/* A page holds every event, so it needs no note about the others. */
 	TRY(event_set_choose_one(&job->merged.events, common->selection.event,
 				 is_svg ? console_notifier() : NULL, &graph->event));
-	TRY(flamegraph_make_tree(graph, &job->merged, options->by_name));
+	TRY(flamegraph_prepare(graph, &job->merged, options->by_name));
 	if (options->diff)
 		TRY(check_both_sides(graph));
 	if (is_svg)
 		return flamegraph_write_svg(graph, sink);
 	if (options->diff)
-		TRY(flame_judge_finish(&job->judge, graph->tree));
+		TRY(flame_judge_finish(&job->judge, &graph->paths));
 	return flamegraph_write_page(graph, sink, &job->has_source);
 }
 
@@ -160,6 +169,7 @@ static struct error *run_flamegraph(struct invocation *invocation)
 
 	TRY(open_inputs(&job, invocation));
 	TRY(view_output_open(path, false, &job.paths, &output));
+	output.gzip.pool = input_set_pool(job.inputs);
 	TRY(draw(&job, invocation->common, is_svg, output.sink));
 	input_set_warn(job.inputs);
 	TRY(view_output_commit(&output));
@@ -189,11 +199,12 @@ static const struct flag flags[] = {
 	{ 0, "max-listings", FLAG_NUMBER, OPTION(max_listings), "N",
 	  "annotate the N hottest functions (default: 100)" },
 	{ 0, "max-boxes", FLAG_NUMBER, OPTION(max_boxes), "N",
-	  "beyond N boxes, drop the callers of the rarest stacks (default: 400000)" },
+	  "beyond N boxes, a page drops the callers of the rarest stacks (default: 400000), and a "
+	  "picture its deepest rows (default: 50000)" },
 	{ 0 },
 };
 
-static const struct flamegraph_options defaults = { .max_listings = 100, .max_boxes = 400000 };
+static const struct flamegraph_options defaults = { .max_listings = 100, .max_boxes = USUAL_BOXES };
 
 static const struct verb_example examples[] = {
 	{ "perfsym flamegraph -o profile.html", "explore perf.data in a browser" },

@@ -53,7 +53,7 @@ static struct error *run_latency(struct invocation *invocation)
 			"name a function, as in -e uprobe:PATH:FUNCTION or -e kprobe:FUNCTION");
 	flags.table.capture.preset = text_string(&events);
 	TRY(span_table_make(invocation, &flags.table, events.size, &table));
-	TRY(report_print(table.histogram, &table.report, table.pool, table.sink));
+	TRY(report_print(table.histogram, &table.report, table.sink));
 	return span_table_commit(&table);
 }
 

@@ -91,7 +91,7 @@ static const struct flag flags[] = {
 
 static struct error *print_report(const struct common_options *common,
 				  const struct table_plan *plan, struct report_options report,
-				  const struct profile *profile, struct pool *pool, bool has_header)
+				  const struct profile *profile, bool has_header)
 {
 	AUTO(histogram_destroyp) struct histogram *histogram = NULL;
 	AUTO(text_free) struct text out = { 0 };
@@ -106,7 +106,7 @@ static struct error *print_report(const struct common_options *common,
 	report_put_preamble(histogram, &common->filter, &report, &out);
 	if (!common->quiet)
 		TRY(text_flush(&out, sink));
-	return report_print(histogram, &report, pool, sink);
+	return report_print(histogram, &report, sink);
 }
 
 static struct error *print_headers(struct input_set *inputs, size_t count, bool in_full)
@@ -182,8 +182,7 @@ static struct error *run(struct invocation *invocation)
 	if (!merged.profile->rows.count)
 		warn_of_no_samples(&merged);
 	if (!browses || !merged.profile->rows.count)
-		return print_report(common, &table, report, merged.profile, input_set_pool(inputs),
-				    has_header);
+		return print_report(common, &table, report, merged.profile, has_header);
 	browser.histogram = table.histogram;
 	browser.report = report;
 	return tui_browse(merged.profile, &browser);

@@ -197,8 +197,7 @@ static struct error *print_interval(struct profile_feed *feed, const struct tabl
 		text_puts(&out, "\n#\n");
 	}
 	TRY(text_flush(&out, console_output()));
-	return report_print(histogram, &report, session_catalog(profile->session)->pool,
-			    console_output());
+	return report_print(histogram, &report, console_output());
 }
 
 static struct error *print_intervals(struct profile_feed *feed, const struct table_plan *plan,

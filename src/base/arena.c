@@ -5,8 +5,12 @@
 #include "base/pages.h"
 #include "base/text.h"
 
-/* Blocks double in size, so that an arena is cheap both when tiny and when huge. */
+/*
+ * Blocks grow, so that an arena is cheap both when tiny and when huge. Large ones grow slowly,
+ * since all their pages are made resident at once.
+ */
 #define FIRST_BLOCK_SIZE ((size_t)512)
+#define LARGE_BLOCK_SIZE (64 * KIB)
 #define LARGEST_BLOCK_SIZE MIB
 
 /* Under clang's ASan, the room between allocations is poisoned, so that an overrun shows. */
@@ -30,8 +34,8 @@ struct arena_block {
 
 static bool add_block(struct arena *arena, size_t needed)
 {
-	size_t usual =
-		arena->blocks ? MIN(arena->blocks->size * 2, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
+	size_t last = arena->blocks ? arena->blocks->size : FIRST_BLOCK_SIZE / 2;
+	size_t usual = MIN(last + MIN(last, LARGE_BLOCK_SIZE), LARGEST_BLOCK_SIZE);
 	size_t size = MAX(usual, sizeof(struct arena_block) + needed);
 	struct arena_block *block = calloc_resident(1, size);
 
@@ -117,6 +121,18 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 
 	va_end(arguments);
 	return string;
+}
+
+void arena_absorb(struct arena *arena, struct arena *other)
+{
+	struct arena_block **end = &other->blocks;
+
+	while (*end)
+		end = &(*end)->older;
+	*end = arena->blocks;
+	if (end != &other->blocks)
+		*arena = *other;
+	*other = (struct arena){ 0 };
 }
 
 size_t arena_bytes(const struct arena *arena)

@@ -30,6 +30,9 @@ char *arena_strdup_safe(struct arena *arena, const char *string);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
+/* Makes all allocations of `other` those of `arena`, and leaves `other` empty. */
+void arena_absorb(struct arena *arena, struct arena *other);
+
 /* The memory that the arena has taken, used or not. */
 size_t arena_bytes(const struct arena *arena);
 void arena_free(struct arena *arena);

@@ -1,53 +1,96 @@
+/*
+ * Blocks are deflated one by one, and joined into one member: a web browser refuses a second. zlib
+ * can end a block without ending the stream, which libdeflate cannot.
+ */
 #include "base/gzip.h"
 
+#include <endian.h>
+#include <libdeflate.h>
+#include <zlib.h>
+
+#include "base/pieces.h"
+
 enum {
-	WINDOW_WITH_GZIP_HEADER = MAX_WBITS + 16,
 	MEMORY_LEVEL = 8,
+	BLOCKS_PER_JOB = 4,
+	SYNC_MARKER_SIZE = 5, /* deflateBound() does not count it */
 };
 
-static struct error *drain(struct gzip_sink *gzip, int flush)
-{
-	uint8_t buffer[32 * KIB];
+#define BLOCK_SIZE (128 * KIB)
 
-	do {
-		gzip->stream.next_out = buffer;
-		gzip->stream.avail_out = sizeof(buffer);
-		deflate(&gzip->stream, flush); /* an open stream cannot fail */
-		TRY(gzip->destination->write(gzip->destination, buffer,
-					     sizeof(buffer) - gzip->stream.avail_out));
-	} while (!gzip->stream.avail_out);
+static struct error *deflate_block(void *context, struct piece *block)
+{
+	const struct gzip_sink *gzip = context;
+	z_stream stream = { .next_in = (Bytef *)gzip->waiting.data + block->first,
+			    .avail_in = (uInt)(block->end - block->first) };
+
+	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, MEMORY_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		return error_no_memory();
+
+	uLong room = deflateBound(&stream, stream.avail_in) + 2 * SYNC_MARKER_SIZE;
+
+	if (text_reserve(&block->text, room)) {
+		stream.next_out = (Bytef *)block->text.data;
+		stream.avail_out = (uInt)room;
+		deflate(&stream, Z_SYNC_FLUSH); /* it cannot fail, with this much room */
+		block->text.size = stream.total_out;
+	}
+	deflateEnd(&stream);
 	return NULL;
+}
+
+static struct error *compress_waiting(struct gzip_sink *gzip)
+{
+	/* Deflate, with no flags and no time, made fast and on Unix. */
+	static const uint8_t header[] = { 0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 4, 3 };
+	struct text *waiting = &gzip->waiting;
+
+	if (!gzip->size)
+		TRY(gzip->destination->write(gzip->destination, header, sizeof(header)));
+	TRY(pieces_write(gzip->pool,
+			 (struct pieces){ waiting->size, BLOCK_SIZE, deflate_block, gzip },
+			 gzip->destination));
+	gzip->checksum = libdeflate_crc32(gzip->checksum, text_string(waiting), waiting->size);
+	gzip->size += waiting->size;
+	waiting->size = 0;
+	return text_error(waiting);
 }
 
 static struct error *write_compressed(struct sink *sink, const void *data, size_t size)
 {
 	struct gzip_sink *gzip = container_of(sink, struct gzip_sink, sink);
+	size_t full = pool_jobs(gzip->pool) * BLOCKS_PER_JOB * BLOCK_SIZE;
 
-	for (size_t done = 0; done < size; done += GIB) {
-		gzip->stream.next_in = (Bytef *)data + done;
-		gzip->stream.avail_in = (uInt)MIN(size - done, GIB);
-		TRY(drain(gzip, Z_NO_FLUSH));
+	for (size_t done = 0, step; done < size; done += step) {
+		step = MIN(size - done, full - gzip->waiting.size);
+		text_put(&gzip->waiting, (const char *)data + done, step);
+		TRY(text_error(&gzip->waiting));
+		if (gzip->waiting.size == full)
+			TRY(compress_waiting(gzip));
 	}
 	return NULL;
 }
 
-struct error *gzip_sink_open(struct sink *destination, struct gzip_sink *gzip)
+struct gzip_sink gzip_sink_on(struct sink *destination)
 {
-	*gzip = (struct gzip_sink){ .sink = { write_compressed } };
-	if (deflateInit2(&gzip->stream, Z_BEST_SPEED, Z_DEFLATED, WINDOW_WITH_GZIP_HEADER,
-			 MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-		return error_no_memory();
-	gzip->destination = destination;
-	return NULL;
+	return (struct gzip_sink){ { write_compressed }, destination };
 }
 
 struct error *gzip_sink_finish(struct gzip_sink *gzip)
 {
-	return drain(gzip, Z_FINISH);
+	static const uint8_t empty_last_block[] = { 3, 0 };
+	struct text *end = &gzip->waiting;
+
+	TRY(compress_waiting(gzip));
+	text_put(end, empty_last_block, sizeof(empty_last_block));
+	text_put(end, (uint32_t[]){ htole32(gzip->checksum), htole32((uint32_t)gzip->size) },
+		 2 * sizeof(uint32_t));
+	return text_flush(end, gzip->destination);
 }
 
 void gzip_sink_close(struct gzip_sink *gzip)
 {
-	if (TAKE(gzip->destination))
-		deflateEnd(&gzip->stream);
+	text_free(&gzip->waiting);
+	gzip->destination = NULL;
 }

@@ -1,18 +1,20 @@
 /* A sink that compresses its input with gzip and writes it to another sink. */
 #pragma once
 
-#include <zlib.h>
-
+#include "base/pool.h"
 #include "base/text.h"
 
-/* A zeroed struct is closed. An open gzip_sink must not be moved, since zlib points into it. */
+/* A zeroed struct is closed. */
 struct gzip_sink {
 	struct sink sink;
 	struct sink *destination;
-	z_stream stream;
+	struct pool *pool; /* may be set, to compress in parallel. The bytes are the same */
+	struct text waiting;
+	uint64_t size; /* of the input before `waiting` */
+	uint32_t checksum;
 };
 
-MUST_CHECK struct error *gzip_sink_open(struct sink *destination, struct gzip_sink *gzip);
+struct gzip_sink gzip_sink_on(struct sink *destination);
 /* Writes the end of the stream. */
 MUST_CHECK struct error *gzip_sink_finish(struct gzip_sink *gzip);
 void gzip_sink_close(struct gzip_sink *gzip);

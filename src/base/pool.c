@@ -219,6 +219,7 @@ struct pool_loop_task {
 	struct pool_loop *loop;
 };
 
+/* It stays a function of its own, so that a profile tells parallel work from serial. */
 static NEVER_INLINE void run_loop(struct pool_loop *loop, size_t index)
 {
 	for (; index < loop->count; index = atomic_fetch_add(&loop->next, 1)) {
@@ -267,4 +268,51 @@ struct error *pool_for(struct pool *pool, size_t count,
 	for (size_t i = 1; i < threads; i++)
 		pool_cancel(pool, &helpers[i].task);
 	return loop.error;
+}
+
+struct range_loop {
+	struct error *(*step)(void *context, size_t first, size_t end);
+	void *context;
+	size_t count, length;
+};
+
+static struct error *run_range(void *context, size_t index)
+{
+	const struct range_loop *loop = context;
+	size_t first = index * loop->length;
+
+	return loop->step(loop->context, first, MIN(first + loop->length, loop->count));
+}
+
+struct error *pool_for_ranges(struct pool *pool, size_t count, size_t length,
+			      struct error *(*step)(void *context, size_t first, size_t end),
+			      void *context)
+{
+	return pool_for(pool, (count + length - 1) / length, run_range,
+			&(struct range_loop){ step, context, count, length });
+}
+
+struct fold_round {
+	struct error *(*merge)(void *context, size_t earlier, size_t later);
+	void *context;
+	size_t distance;
+};
+
+static struct error *fold_pair(void *context, size_t first, size_t end)
+{
+	const struct fold_round *round = context;
+
+	return end - first > round->distance
+		       ? round->merge(round->context, first, first + round->distance)
+		       : NULL;
+}
+
+struct error *pool_fold(struct pool *pool, size_t count,
+			struct error *(*merge)(void *context, size_t earlier, size_t later),
+			void *context)
+{
+	for (size_t distance = 1; distance < count; distance *= 2)
+		TRY(pool_for_ranges(pool, count, 2 * distance, fold_pair,
+				    &(struct fold_round){ merge, context, distance }));
+	return NULL;
 }

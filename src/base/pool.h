@@ -53,8 +53,20 @@ void pool_cancel(struct pool *pool, struct task *task);
 /*
  * Calls `step` for each index below `count`, on the calling thread and any idle ones, and returns
  * the error of the lowest index that failed. It may be called from a task and under a lock: the
- * caller runs nothing but these steps, and always the first of them. A NULL pool runs them in turn.
+ * caller runs nothing but these steps, and always the first of them. Steps begin in order, and
+ * a NULL pool runs them in turn.
  */
 MUST_CHECK struct error *pool_for(struct pool *pool, size_t count,
 				  struct error *(*step)(void *context, size_t index),
 				  void *context);
+/* Works like pool_for(), but each step takes `length` indexes, and the last one the rest. */
+MUST_CHECK struct error *
+pool_for_ranges(struct pool *pool, size_t count, size_t length,
+		struct error *(*step)(void *context, size_t first, size_t end), void *context);
+/*
+ * Folds `count` parts into the first, side by side and in their order: `merge` adds the part
+ * `later` to the part `earlier`, which by then holds all that lie between.
+ */
+MUST_CHECK struct error *
+pool_fold(struct pool *pool, size_t count,
+	  struct error *(*merge)(void *context, size_t earlier, size_t later), void *context);

@@ -61,8 +61,8 @@ static void sort_by_insertion(uint8_t *items, size_t count, size_t item_size)
 	}
 }
 
-/* A radix sort from the lowest digit up, skipping the digits that all keys share. */
-struct error *sort_by_key(void *items, size_t count, size_t item_size)
+/* Returns the bits in which keys differ, or 0 if that has been enough to sort them. */
+static uint64_t sort_if_easy(void *items, size_t count, size_t item_size)
 {
 	size_t words = item_size / sizeof(uint64_t);
 	uint64_t varying = 0;
@@ -75,27 +75,45 @@ struct error *sort_by_key(void *items, size_t count, size_t item_size)
 		varying |= before ^ key;
 		sorted &= before <= key;
 	}
-	if (sorted)
-		return NULL;
-	if (count <= FEW_ITEMS) {
+	if (!sorted && count <= FEW_ITEMS)
 		sort_by_insertion(items, count, item_size);
-		return NULL;
-	}
+	return sorted || count <= FEW_ITEMS ? 0 : varying;
+}
 
-	AUTO_FREE uint8_t *spare = TRY_ALLOC(calloc_resident(count, item_size));
+/* A radix sort from the lowest digit up, skipping the bits that all keys share. */
+static void sort_by_digits(void *items, size_t count, size_t item_size, uint64_t varying,
+			   void *spare)
+{
 	uint8_t *from = items, *to = spare;
 
-	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
-		if ((varying >> shift) % DIGITS) {
-			uint8_t *filled = to;
+	while (varying) {
+		unsigned shift = (unsigned)__builtin_ctzll(varying);
+		uint8_t *filled = to;
 
-			sort_by_digit(to, from, count, item_size, shift);
-			to = from;
-			from = filled;
-		}
+		sort_by_digit(to, from, count, item_size, shift);
+		varying &= ~((uint64_t)(DIGITS - 1) << shift);
+		to = from;
+		from = filled;
 	}
 	if (from != items)
 		memcpy(items, from, count * item_size);
+}
+
+void sort_by_key_with(void *items, size_t count, size_t item_size, void *spare)
+{
+	sort_by_digits(items, count, item_size, sort_if_easy(items, count, item_size), spare);
+}
+
+struct error *sort_by_key(void *items, size_t count, size_t item_size)
+{
+	uint64_t varying = sort_if_easy(items, count, item_size);
+
+	if (!varying)
+		return NULL;
+
+	AUTO_FREE uint8_t *spare = TRY_ALLOC(calloc_resident(count, item_size));
+
+	sort_by_digits(items, count, item_size, varying, spare);
 	return NULL;
 }
 

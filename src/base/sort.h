@@ -6,6 +6,8 @@
 
 /* A stable sort in linear time. `item_size` must be a multiple of 8. */
 MUST_CHECK struct error *sort_by_key(void *items, size_t count, size_t item_size);
+/* Works like sort_by_key(), but allocates nothing. `spare` has room for `count` items. */
+void sort_by_key_with(void *items, size_t count, size_t item_size, void *spare);
 
 /*
  * Returns how many of the sorted items have a key of at most `key`. If the items are address

@@ -1,7 +1,7 @@
-/* A note is a struct dataset_sample, and then a struct row_stack with its frames. */
+/* A note is a struct dataset_sample, and then a struct noted_stack with its frames. */
 #include "dataset/notes.h"
 
-#include "profile/row_store.h"
+#include "profile/drawn_stack.h"
 
 struct note_taker {
 	struct consumer consumer;
@@ -12,7 +12,7 @@ struct note_taker {
 
 static size_t note_size(size_t depth)
 {
-	return align_up(sizeof(struct dataset_sample) + sizeof(struct row_stack) +
+	return align_up(sizeof(struct dataset_sample) + sizeof(struct noted_stack) +
 				depth * sizeof(struct frame *),
 			sizeof(uint64_t));
 }
@@ -48,18 +48,22 @@ static struct error *take_note(struct consumer *consumer, const struct worker *w
 {
 	const struct note_taker *taker = container_of(consumer, struct note_taker, consumer);
 	struct text *notes = worker->output;
+	const struct frame *leaf = resolved->leaf;
+	size_t added = drawn_leaf_depth(leaf, resolved->depth ? resolved->stack->frame : NULL);
+	size_t depth = resolved->depth || !leaf->function->is_absent ? added + resolved->depth : 0;
 
-	if (!text_reserve(notes, note_size(resolved->depth)))
+	if (!text_reserve(notes, note_size(depth)))
 		return error_no_memory();
 
 	struct dataset_sample *sample = (void *)(notes->data + notes->size);
-	struct row_stack *stack = (void *)(sample + 1);
+	struct noted_stack *stack = (void *)(sample + 1);
 
 	*sample = describe(taker->session, resolved);
-	row_stack_set_head(stack, resolved);
-	for (size_t i = 0; i < resolved->depth; i++)
-		stack->frames[i] = resolved->stack[i].frame;
-	notes->size += note_size(resolved->depth);
+	*stack = (struct noted_stack){ leaf, depth };
+	for (size_t i = 0; i < depth; i++)
+		stack->frames[i] =
+			i < added ? drawn_leaf_frame(leaf, i) : resolved->stack[i - added].frame;
+	notes->size += note_size(depth);
 	return NULL;
 }
 
@@ -69,7 +73,7 @@ static struct error *read_notes(struct sink *sink, const void *notes, size_t siz
 
 	for (size_t done = 0; done < size;) {
 		const struct dataset_sample *sample = (const void *)((const char *)notes + done);
-		const struct row_stack *stack = (const void *)(sample + 1);
+		const struct noted_stack *stack = (const void *)(sample + 1);
 
 		TRY(reader->read(reader, sample, stack));
 		done += note_size(stack->depth);

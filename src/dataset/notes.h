@@ -6,12 +6,17 @@
 #pragma once
 
 #include "dataset/columns.h"
-#include "profile/row.h"
 #include "session/session.h"
+
+struct noted_stack {
+	const struct frame *leaf;
+	size_t depth;		      /* 0 for a span that has no stack */
+	const struct frame *frames[]; /* as drawn_stack.h has them */
+};
 
 struct note_reader {
 	struct error *(*read)(struct note_reader *reader, const struct dataset_sample *sample,
-			      const struct row_stack *stack);
+			      const struct noted_stack *stack);
 };
 
 /* Runs the session, and calls the reader on this thread for each sample. */

@@ -4,7 +4,6 @@
 #include "dataset/layout.h"
 #include "dataset/notes.h"
 #include "dataset/recording_id.h"
-#include "profile/drawn_stack.h"
 #include "recording/wall_clock.h"
 
 struct shipment {
@@ -127,17 +126,15 @@ static struct error *write_stack_once(struct shipment_loader *loader, struct dat
 }
 
 /* Makes it the current stack. */
-static struct error *identify_stack(struct shipment_loader *loader,
-				    const struct row_stack *recorded, struct content_id *id)
+static struct error *identify_stack(struct shipment_loader *loader, const struct noted_stack *noted,
+				    struct content_id *id)
 {
-	struct drawn_stack drawn = drawn_stack_of(recorded);
-
 	*id = (struct content_id){ 0 };
 	loader->stack.count = 0;
-	for (size_t i = 0; i < drawn.depth; i++) {
+	for (size_t i = 0; i < noted->depth; i++) {
 		const struct dataset_frame *frame;
 
-		TRY(dataset_frame_of(&loader->frames, drawn_stack_frame(&drawn, i), &frame));
+		TRY(dataset_frame_of(&loader->frames, noted->frames[i], &frame));
 		TRY(vec_push(&loader->stack, frame));
 		content_id_append(id, frame->id);
 	}
@@ -150,7 +147,7 @@ static uint64_t time_of_day(const struct shipment_loader *loader, uint64_t time)
 }
 
 static struct error *load_sample(struct note_reader *reader, const struct dataset_sample *sample,
-				 const struct row_stack *stack)
+				 const struct noted_stack *stack)
 {
 	struct shipment_loader *loader = container_of(reader, struct shipment_loader, reader);
 	struct sample_row row = { sample, .time_of_day = time_of_day(loader, sample->time) };
@@ -161,7 +158,7 @@ static struct error *load_sample(struct note_reader *reader, const struct datase
 	TRY(find_part(loader->shipment, time_of_day(loader, sample->dated), &part));
 	TRY(dataset_event_of(&loader->events, loader->info, sample->event, &row.event));
 	TRY(dataset_frame_of(&loader->frames, stack->leaf, &row.leaf));
-	if (stack->depth || !stack->leaf->function->is_absent) {
+	if (stack->depth) {
 		TRY(identify_stack(loader, stack, &stack_id));
 		TRY(write_stack_once(loader, part, stack_id));
 		row.stack_id = &stack_id;

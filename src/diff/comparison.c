@@ -134,7 +134,7 @@ static double squares_of(const struct distribution *periods)
  * Adds up an entry's sources as one run. A call chain may pass through several of them, such as two
  * static functions of one name, and counts once.
  */
-static void count_run(struct entry_matcher *matcher, struct compared_entry *entry)
+static struct error *count_run(struct entry_matcher *matcher, struct compared_entry *entry)
 {
 	const struct profile *profile = matcher->histogram->profile;
 	struct weight run = { 0 };
@@ -143,12 +143,13 @@ static void count_run(struct entry_matcher *matcher, struct compared_entry *entr
 	for (struct entry_source *source = TAKE(entry->sources); source; source = source->next) {
 		const struct chain_occurrences *chains = &source->entry->occurrences;
 		const struct entry_counts *counts = source->entry->counts;
+		AUTO_FREE struct chain_occurrence *unpacked = TRY_ALLOC(occurrences_unpack(chains));
 		uint64_t unchained = counts->total_period;
 
 		for (uint32_t i = 0; i < chains->count; i++) {
-			const struct profile_row *row = &profile->rows.items[chains->items[i].row];
+			const struct profile_row *row = &profile->rows.items[unpacked[i].row];
 			const struct compared_entry **last =
-				&matcher->last_entry_by_row.items[chains->items[i].row];
+				&matcher->last_entry_by_row.items[unpacked[i].row];
 
 			unchained -= row->weight.period;
 			if (*last == entry)
@@ -166,6 +167,7 @@ static void count_run(struct entry_matcher *matcher, struct compared_entry *entr
 		squares += part * squares_of(counts->periods);
 	}
 	cost_add_run(&entry->sides[matcher->comparison->side].cost, run, squares);
+	return NULL;
 }
 
 static struct error *find_table(struct histogram_comparison *comparison,
@@ -245,7 +247,7 @@ static struct error *add_histogram(struct histogram_comparison *comparison,
 	vec_for_each(table, &histogram->tables)
 		TRY(match_table(&matcher, table, events[table->events.items->event->index]));
 	vec_for_each(entry, &matcher.matched)
-		count_run(&matcher, *entry);
+		TRY(count_run(&matcher, *entry));
 	return unnamed_builds_add(&comparison->unnamed_builds, profile->session);
 }
 

@@ -69,12 +69,12 @@ static struct error *add_verdict(struct flame_judge *judge, const struct merged_
  * shows a verdict only beside the very periods that were judged.
  */
 static struct error *add_verdicts(struct flame_judge *judge, const struct compared_event *table,
-				  const struct stack_tree *tree, const struct table *labels)
+				  const struct stack_paths *paths, const struct table *labels)
 {
 	const struct merged_event *event;
 	const struct stack_label *label;
 
-	TRY(event_set_choose(&tree->merged->events, table->event->name, &event));
+	TRY(event_set_choose(&paths->merged->events, table->event->name, &event));
 	TRY(add_verdict(judge, event, NULL, table->total));
 	vec_for_each(entry, &table->entries) {
 		const char *keys = (*entry)->keys;
@@ -88,19 +88,19 @@ static struct error *add_verdicts(struct flame_judge *judge, const struct compar
 	return NULL;
 }
 
-struct error *flame_judge_finish(struct flame_judge *judge, const struct stack_tree *tree)
+struct error *flame_judge_finish(struct flame_judge *judge, const struct stack_paths *paths)
 {
 	AUTO(judgement_free) struct judgement judgement = { 0 };
 	AUTO(table_free) struct table labels = { 0 };
 
 	TRY(judgement_init(&judgement, &judge->comparison, &judge->notifier));
 	TRY(judgement_estimate(&judgement, &judge->notifier));
-	vec_for_each(label, &tree->labels.list)
+	vec_for_each(label, &paths->labels.list)
 		if ((*label)->function && (*label)->kind != LABEL_INLINED)
 			TRY(table_add(&labels, hash_names(judge, (*label)->name, (*label)->object),
 				      *label));
 	vec_for_each(table, &judgement.tables)
-		TRY(add_verdicts(judge, *table, tree, &labels));
+		TRY(add_verdicts(judge, *table, paths, &labels));
 	return judge->is_short_of_memory ? error_no_memory() : NULL;
 }
 

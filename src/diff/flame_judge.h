@@ -23,5 +23,5 @@ void flame_judge_init(struct flame_judge *judge, const char *const *paths, bool 
 MUST_CHECK struct error *flame_judge_add(struct flame_judge *judge, const struct profile *profile);
 /* Fills in `judgement`, once both recordings have been added. */
 MUST_CHECK struct error *flame_judge_finish(struct flame_judge *judge,
-					    const struct stack_tree *tree);
+					    const struct stack_paths *paths);
 void flame_judge_free(struct flame_judge *judge);

@@ -82,7 +82,8 @@ struct error *naming_check_add(struct naming_check *check, const struct histogra
 		total += samples;
 		count_frame(by_object.items, row->stack->leaf, samples);
 		for (size_t i = 1; options->children && i < row->stack->depth; i++)
-			count_frame(by_object.items, row->stack->frames[i], samples);
+			count_frame(by_object.items, stack_frame(histogram->profile, row->stack, i),
+				    samples);
 		if (!leaf->is_named && leaf->symbol.size)
 			by_object.items[leaf->object->index].stripped += samples;
 		else if (!leaf->is_named)

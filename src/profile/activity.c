@@ -1,6 +1,6 @@
 #include "profile/activity.h"
 
-#include "base/sort.h"
+#include "base/parallel_sort.h"
 
 /* Its doublings are whole milliseconds. */
 #define FINEST_WIDTH 125000
@@ -9,6 +9,7 @@
 
 /* Fewer cells than this take too little memory to be worth a sort. */
 #define FEWEST_TO_MERGE ((size_t)1 << 20)
+#define CELLS_PER_SHARE 8192
 
 uint64_t activity_slice_width(const struct activity *activity)
 {
@@ -53,7 +54,7 @@ static void extend(struct activity *activity, int64_t first, int64_t last)
 static struct error *push(struct activity *activity, struct activity_cell cell)
 {
 	if (unlikely(activity->cells.count >= MAX(2 * activity->merged_count, FEWEST_TO_MERGE)))
-		TRY(activity_merge(activity));
+		TRY(activity_merge(activity, NULL));
 	return vec_push(&activity->cells, cell);
 }
 
@@ -158,17 +159,48 @@ static void add_up_repeats(struct activity *activity)
 	activity->merged_count = activity->cells.count = kept;
 }
 
-struct error *activity_merge(struct activity *activity)
+/* Shares of cells that are sorted by subject. No subject is in two. */
+struct cell_shares {
+	struct activity_cell *cells;
+	VEC(size_t) ends;
+};
+
+static void shares_free(struct cell_shares *shares)
 {
-	struct activity_cell *cells = activity->cells.items;
+	vec_free(&shares->ends);
+}
+
+static size_t end_of_subject(const struct activity_cell *cells, size_t index, size_t count)
+{
+	while (++index < count && cells[index].subject == cells[index - 1].subject)
+		;
+	return index;
+}
+
+static struct error *sort_share(void *context, size_t share)
+{
+	const struct cell_shares *shares = context;
+	size_t count = shares->ends.items[share];
+
+	for (size_t first = share ? shares->ends.items[share - 1] : 0, end; first < count;
+	     first = end) {
+		end = end_of_subject(shares->cells, first, count);
+		TRY(sort_by_place_and_slice(shares->cells + first, end - first));
+	}
+	return NULL;
+}
+
+struct error *activity_merge(struct activity *activity, struct pool *pool)
+{
+	AUTO(shares_free) struct cell_shares shares = { activity->cells.items };
 	size_t count = activity->cells.count;
 
-	TRY(sort_by_key(cells, count, sizeof(*cells)));
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && cells[end].subject == cells[first].subject)
-			end++;
-		TRY(sort_by_place_and_slice(cells + first, end - first));
+	TRY(parallel_sort_by_key(pool, shares.cells, count, sizeof(*shares.cells)));
+	for (size_t end = 0; end < count;) {
+		end = end_of_subject(shares.cells, MIN(end + CELLS_PER_SHARE, count - 1), count);
+		TRY(vec_push(&shares.ends, end));
 	}
+	TRY(pool_for(pool, shares.ends.count, sort_share, &shares));
 	add_up_repeats(activity);
 	return NULL;
 }

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/pool.h"
 #include "base/vec.h"
 
 #define MOST_SLICES 1024
@@ -56,7 +57,7 @@ MUST_CHECK struct error *activity_add_span(struct activity *activity, struct act
 /* Adds all of `other` to `activity`, and leaves `other` empty. */
 MUST_CHECK struct error *activity_absorb(struct activity *activity, struct activity *other);
 /* Sorts the cells by subject, place and slice, and adds up the repeats. */
-MUST_CHECK struct error *activity_merge(struct activity *activity);
+MUST_CHECK struct error *activity_merge(struct activity *activity, struct pool *pool);
 /* Doubles the width of the slices. The cells keep their order, but may have repeats. */
 void activity_coarsen(struct activity *activity);
 

@@ -2,7 +2,6 @@
 
 #include <assert.h>
 
-#include "base/sort.h"
 #include "profile/code/code_times.h"
 #include "profile/table/sample_reader.h"
 #include "profile/tally.h"
@@ -11,12 +10,7 @@
 enum {
 	RECENT_ROW_CONTEXTS = 64,
 	BRANCH_BITS = 12, /* enough to number the branches of any record */
-};
-
-/* A sample that is not added up with others, because its time is kept. */
-struct lone_sample {
-	uint64_t sequence; /* the first member, as sort_by_key() requires */
-	uint64_t row_key, time, period;
+	ROWS_PER_STEP = 8192,
 };
 
 /* What one worker has counted. */
@@ -25,8 +19,9 @@ struct worker_counts {
 	struct table measures; /* arrays of sums in `arena`, under the keys of `rows` */
 	struct table periods;  /* distributions in `arena`, under the same keys */
 	struct arena arena;
-	struct activity activity;	      /* its subjects are the keys of `rows` too */
-	VEC(struct lone_sample) lone_samples; /* used instead of `rows` with `keeps_times` */
+	struct arena stacks;	    /* those that this worker added to the store */
+	struct activity activity;   /* its subjects are the keys of `rows` too */
+	struct timed_samples times; /* and so are its rows */
 	struct code_times code_times;
 	struct row_context recent_row_contexts[RECENT_ROW_CONTEXTS];
 };
@@ -91,20 +86,20 @@ static uint64_t row_key(uint32_t context_id, const struct row_stack *stack)
 }
 
 /* Interns a window's stacks. Each loop prefetches for the next, so that cache misses overlap. */
-static struct error *find_stacks(struct row_store *store, const struct resolved_sample *samples,
-				 size_t count, const struct row_stack **stacks)
+static struct error *find_stacks(struct stack_set *set, struct arena *arena,
+				 const struct resolved_sample *samples, size_t count,
+				 const struct row_stack **stacks)
 {
-	uint64_t hashes[WINDOW_SAMPLES];
+	struct stack_probe probes[WINDOW_SAMPLES];
 
 	for (size_t i = 0; i < count; i++) {
 		struct row_stack head;
 
 		row_stack_set_head(&head, &samples[i]);
-		hashes[i] = row_stack_hash(&head, samples[i].stack);
-		shared_table_prefetch(&store->stack_table, hashes[i]);
+		probes[i] = stack_set_probe(set, row_stack_hash(&head, samples[i].stack));
 	}
 	for (size_t i = 0; i < count; i++) {
-		stacks[i] = shared_table_get(&store->stack_table, hashes[i]);
+		stacks[i] = stack_probe_next(&probes[i]);
 		prefetch(stacks[i]);
 		prefetch((const void *)((uintptr_t)stacks[i] + CACHE_LINE));
 	}
@@ -116,7 +111,7 @@ static struct error *find_stacks(struct row_store *store, const struct resolved_
 			/* Passing a copy lets `head` stay in registers. */
 			struct row_stack copy = head;
 
-			TRY(row_store_stack(store, &copy, samples[i].stack, &stacks[i]));
+			TRY(stack_set_intern(set, arena, &copy, samples[i].stack, &stacks[i]));
 		}
 	}
 	return NULL;
@@ -172,12 +167,12 @@ static struct error *count_period(const struct collector *collector, struct work
 	return known ? NULL : table_add(&counts->periods, key, periods);
 }
 
-static struct error *keep_sample(struct worker_counts *counts, const struct resolved_sample *sample,
-				 uint64_t key)
+static struct error *keep_time(struct worker_counts *counts, const struct resolved_sample *sample,
+			       uint64_t key)
 {
-	return vec_push(&counts->lone_samples,
-			(struct lone_sample){ sample->sequence, key, sample->record->time,
-					      sample->period });
+	return vec_push(&counts->times.list,
+			(struct timed_sample){ key, sample->sequence, sample->record->time,
+					       sample->period });
 }
 
 static struct error *count_samples(struct consumer *consumer, const struct worker *worker,
@@ -190,7 +185,7 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 	uint64_t start =
 		collector->options.keeps_activity ? session_start_time(collector->session) : 0;
 
-	TRY(find_stacks(collector->store, samples, count, stacks));
+	TRY(find_stacks(&collector->store->stacks, &counts->stacks, samples, count, stacks));
 	for (size_t i = 0; i < count; i++) {
 		bool is_admitted = true;
 
@@ -203,10 +198,9 @@ static struct error *count_samples(struct consumer *consumer, const struct worke
 
 		uint64_t key = row_key(context->id, stacks[i]);
 
+		TRY(tally_add(&counts->rows, key, samples[i].period, samples[i].sequence));
 		if (unlikely(collector->options.keeps_times))
-			TRY(keep_sample(counts, &samples[i], key));
-		else
-			TRY(tally_add(&counts->rows, key, samples[i].period, samples[i].sequence));
+			TRY(keep_time(counts, &samples[i], key));
 		if (unlikely(collector->measure_count))
 			TRY(count_measures(collector, counts, &samples[i], key));
 		if (unlikely(collector->options.periods))
@@ -240,7 +234,7 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 				    const struct resolved_sample *sample)
 {
 	struct collector *collector = container_of(consumer, struct collector, consumer);
-	struct tally *rows = &counts_of(collector, worker)->rows;
+	struct worker_counts *counts = counts_of(collector, worker);
 	const struct row_stack *stack;
 	const struct row_context *context;
 
@@ -254,8 +248,9 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 		head.branch_prediction = (uint8_t)prediction_of(&branch.recorded);
 		head.branch_cycles = branch.recorded.cycles;
 		TRY(find_row_context(collector, worker, sample, branch.from, &context));
-		TRY(row_store_stack(collector->store, &head, sample->stack, &stack));
-		TRY(tally_add(rows, row_key(context->id, stack), 1,
+		TRY(stack_set_intern(&collector->store->stacks, &counts->stacks, &head,
+				     sample->stack, &stack));
+		TRY(tally_add(&counts->rows, row_key(context->id, stack), 1,
 			      (sample->sequence << BRANCH_BITS) + i));
 	}
 	return NULL;
@@ -297,7 +292,8 @@ void collector_destroy(struct collector *collector)
 		table_free(&counts->periods);
 		arena_free(&counts->arena);
 		activity_free(&counts->activity);
-		vec_free(&counts->lone_samples);
+		arena_absorb(&collector->store->arena, &counts->stacks);
+		vec_free(&counts->times.list);
 		code_times_free(&counts->code_times);
 	}
 	vec_free(&collector->by_worker);
@@ -324,29 +320,39 @@ struct error *collector_run(struct collector *collector)
 			settle_counts, collector);
 }
 
-struct row_numbering {
+/* The counts of all workers, on their way to a profile. */
+struct row_handover {
 	struct collector *collector;
 	const struct tally *rows;
+	struct profile *profile;
 };
 
-static struct error *number_subjects(void *context, size_t worker)
+static struct error *number_rows(void *context, size_t worker)
 {
-	const struct row_numbering *numbering = context;
+	const struct row_handover *handover = context;
+	struct worker_counts *counts = &handover->collector->by_worker.items[worker];
 
-	vec_for_each(cell, &numbering->collector->by_worker.items[worker].activity.cells)
-		cell->subject = tally_position_of(numbering->rows, cell->subject);
+	vec_for_each(cell, &counts->activity.cells)
+		cell->subject = tally_position_of(handover->rows, cell->subject);
+	vec_for_each(sample, &counts->times.list)
+		sample->row = tally_position_of(handover->rows, sample->row);
 	return NULL;
 }
 
-static struct error *take_activity(struct collector *collector, struct tally *rows,
-				   struct profile *profile)
+static struct error *take_activity(struct collector *collector, struct profile *profile)
 {
 	profile->activity = TRY_ALLOC(arena_new(&profile->store.arena, struct activity));
-	tally_index_again(rows);
-	TRY(pool_for(session_catalog(collector->session)->pool, collector->by_worker.count,
-		     number_subjects, &(struct row_numbering){ collector, rows }));
 	vec_for_each(counts, &collector->by_worker)
 		TRY(activity_absorb(profile->activity, &counts->activity));
+	return NULL;
+}
+
+static struct error *take_times(struct collector *collector, struct profile *profile)
+{
+	vec_for_each(counts, &collector->by_worker) {
+		TRY(vec_push(&profile->times, counts->times));
+		counts->times = (struct timed_samples){ 0 };
+	}
 	return NULL;
 }
 
@@ -383,50 +389,53 @@ static struct error *take_periods(const struct collector *collector, struct prof
 	return NULL;
 }
 
-static struct profile_row row_of(const struct row_store *store, uint64_t key, struct weight weight)
+static struct error *absorb_tally(void *context, size_t earlier, size_t later)
 {
-	return (struct profile_row){ weight, store->contexts.items[key >> 32],
-				     store->stacks.items[(uint32_t)key] };
+	struct worker_counts *counts = ((struct collector *)context)->by_worker.items;
+
+	return tally_absorb(&counts[earlier].rows, &counts[later].rows);
 }
 
-static struct error *take_lone_samples(struct collector *collector, struct profile *profile)
+static struct error *make_rows(void *context, size_t first, size_t end)
 {
-	AUTO(vec_free) VEC(struct lone_sample) all = { 0 };
+	const struct row_handover *handover = context;
+	const struct row_store *store = handover->collector->store;
 
-	vec_for_each(counts, &collector->by_worker) {
-		TRY(vec_reserve(&all, counts->lone_samples.count));
-		vec_for_each(sample, &counts->lone_samples)
-			all.items[all.count++] = *sample;
-		vec_free(&counts->lone_samples);
-	}
-	TRY(sort_by_key(all.items, all.count, sizeof(*all.items)));
-	TRY(vec_reserve(&profile->rows, all.count));
-	TRY(vec_reserve(&profile->times, all.count));
-	vec_for_each(sample, &all) {
-		profile->rows.items[profile->rows.count++] = row_of(
-			collector->store, sample->row_key, (struct weight){ 1, sample->period });
-		profile->times.items[profile->times.count++] = sample->time;
+	for (size_t i = first; i < end; i++) {
+		const struct tally_entry *entry = &handover->rows->entries.items[i];
+
+		handover->profile->rows.items[i] =
+			(struct profile_row){ entry->weight,
+					      store->contexts.items[entry->key >> 32],
+					      stack_set_get(&store->stacks, (uint32_t)entry->key) };
 	}
 	return NULL;
 }
 
 struct error *collector_take_rows(struct collector *collector, struct profile *profile)
 {
-	AUTO(tally_free) struct tally all = { 0 };
+	const struct profile_options *options = &collector->options;
+	struct pool *pool = session_catalog(collector->session)->pool;
+	struct tally *all = &collector->by_worker.items[0].rows;
+	struct row_handover handover = { collector, all, profile };
 
 	assert(!collector->is_running);
-	if (collector->options.keeps_times)
-		return take_lone_samples(collector, profile);
-	vec_for_each(counts, &collector->by_worker)
-		TRY(tally_absorb(&all, &counts->rows));
-	TRY(tally_sort(&all));
-	TRY(vec_reserve(&profile->rows, all.entries.count));
-	vec_for_each(entry, &all.entries)
-		profile->rows.items[profile->rows.count++] =
-			row_of(collector->store, entry->key, entry->weight);
-	if (collector->options.keeps_activity)
-		TRY(take_activity(collector, &all, profile));
-	if (collector->options.periods)
+	stack_set_seal(&collector->store->stacks);
+	TRY(pool_fold(pool, collector->by_worker.count, absorb_tally, collector));
+	TRY(tally_sort(all, pool));
+	TRY(vec_reserve(&profile->rows, all->entries.count));
+	profile->rows.count = all->entries.count;
+	TRY(pool_for_ranges(pool, profile->rows.count, ROWS_PER_STEP, make_rows, &handover));
+	if (options->keeps_activity || options->keeps_times) {
+		tally_index_again(all);
+		TRY(pool_for(pool, collector->by_worker.count, number_rows, &handover));
+	}
+	tally_free(all);
+	if (options->keeps_activity)
+		TRY(take_activity(collector, profile));
+	if (options->keeps_times)
+		TRY(take_times(collector, profile));
+	if (options->periods)
 		TRY(take_periods(collector, profile));
 	return take_measures(collector, profile);
 }

@@ -13,7 +13,7 @@ struct error *frame_copier_begin(struct frame_copier *copier, const struct profi
 	copier->function_copies.count = copier->frame_copies.count = 0;
 	table_free(&copier->object_copies);
 	TRY(vec_resize(&copier->function_copies, profile->function_count));
-	return vec_resize(&copier->frame_copies, profile->frame_count);
+	return vec_resize(&copier->frame_copies, profile->frames.list.count);
 }
 
 struct error *frame_copier_string(struct frame_copier *copier, const char *string,
@@ -149,13 +149,14 @@ static struct error *add_frames(struct frame_copier *copier, const struct frame 
 	size_t count = physical->inlined_count;
 	struct frame *frames = TRY_ALLOC(arena_array(&copier->arena, count + 1, sizeof(*frames)));
 
-	if (count >= UINT32_MAX - copier->frame_count)
+	if (count >= UINT32_MAX - copier->frames.list.count)
 		return error_new(ERROR_LIMIT, "too many distinct addresses");
 	for (size_t i = 0; i <= count; i++) {
 		const struct frame *frame = i < count ? &physical->inlined[i] : physical;
 
 		frames[i] = *frame;
-		frames[i].id = copier->frame_count++;
+		frames[i].id = (uint32_t)copier->frames.list.count;
+		TRY(vec_push(&copier->frames.list, &frames[i]));
 		frames[i].function = copier->function_copies.items[frame->function->id];
 		frames[i].physical = &frames[count];
 		frames[i].inlined = frame->inlined_count ? frames : NULL;
@@ -201,6 +202,7 @@ struct error *frame_copier_frame(struct frame_copier *copier, const struct frame
 void frame_copier_free(struct frame_copier *copier)
 {
 	vec_free(&copier->functions);
+	vec_free(&copier->frames);
 	table_free(&copier->known_strings);
 	table_free(&copier->known_objects);
 	table_free(&copier->known_functions);

@@ -13,7 +13,7 @@
 
 struct frame_copier {
 	VEC(const struct function *) functions; /* the copies, by id */
-	uint32_t frame_count;
+	struct frame_list frames;		/* likewise */
 	struct table known_strings, known_objects, known_functions, known_frames;
 	struct arena arena;
 

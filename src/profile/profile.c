@@ -42,7 +42,8 @@ struct error *profile_add_up(struct profile *profile)
 	profile->events.count = profile->totals.count = 0;
 	vec_for_each(event, &session_info(profile->session)->events)
 		TRY(vec_push(&profile->events, *event));
-	profile->frame_count = session_frame_count(profile->session);
+	TRY(session_list_frames(profile->session, &profile->frames));
+	profile->pool = session_catalog(profile->session)->pool;
 	profile->function_count = session_function_count(profile->session);
 	profile->lost_samples = session_totals(profile->session).lost_samples;
 	TRY(vec_resize(&profile->totals, profile->events.count));
@@ -88,7 +89,10 @@ void profile_destroy(struct profile *profile)
 	if (profile->activity)
 		activity_free(profile->activity);
 	vec_free(&profile->rows);
+	vec_for_each(samples, &profile->times)
+		vec_free(&samples->list);
 	vec_free(&profile->times);
+	vec_free(&profile->frames);
 	vec_free(&profile->periods);
 	vec_free(&profile->measures);
 	vec_free(&profile->events);

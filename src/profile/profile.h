@@ -22,22 +22,32 @@ struct profile_options {
 	bool blames_waits;   /* the leaf of a wait is its blame_caller(), and not the scheduler */
 	bool by_branch;	     /* each recorded branch counts once, in place of its sample */
 	enum distribution_detail periods; /* how much to keep of the spread of each row's periods */
-	/* Each sample gets its own row, and its time is kept. Only labels may go with this. */
-	bool keeps_times;
+	bool keeps_times;		  /* fill `times`; only labels may go with this */
+};
+
+struct timed_sample {
+	uint64_t row; /* its number */
+	uint64_t sequence, time, period;
+};
+
+struct timed_samples {
+	VEC(struct timed_sample) list;
 };
 
 struct profile {
 	struct session *session; /* NULL in a copy of several profiles; see profile_copier.h */
 	VEC(struct profile_row) rows;
-	VEC(uint64_t) times;		    /* by row, with `keeps_times` */
+	VEC(struct timed_samples) times;    /* every sample, in lists that have no order */
 	VEC(struct distribution *) periods; /* by row, if asked for; in the arena of `store` */
 	size_t measure_count;
 	VEC(uint64_t) measures; /* `measure_count` sums for each row; see profile_row_measures() */
 
 	/* profile_add_up() sets these, so that a table can be made without the session. */
-	VEC(const struct event *) events;   /* by event index */
-	VEC(struct weight) totals;	    /* by event index */
-	size_t frame_count, function_count; /* greater than every id in the rows */
+	VEC(const struct event *) events; /* by event index */
+	VEC(struct weight) totals;	  /* by event index */
+	struct frame_list frames;	  /* by id */
+	size_t function_count;		  /* greater than every id in the rows */
+	struct pool *pool;		  /* for the views; may be NULL */
 	uint64_t lost_samples;
 	struct builds builds;
 
@@ -69,6 +79,13 @@ MUST_CHECK struct error *profile_finish(struct profile *profile);
 
 /* Computes the events, totals and builds anew, after a change of the rows or of the session. */
 MUST_CHECK struct error *profile_add_up(struct profile *profile);
+
+/* Returns a frame of one of the profile's stacks. Index 0 is the innermost. */
+static inline const struct frame *stack_frame(const struct profile *profile,
+					      const struct row_stack *stack, size_t index)
+{
+	return profile->frames.list.items[stack->frame_ids[index]];
+}
 
 /* Returns the sums of the measures of one of the profile's rows, or NULL if it has none. */
 static inline const uint64_t *profile_row_measures(const struct profile *profile,

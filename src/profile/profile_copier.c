@@ -130,18 +130,20 @@ static struct error *copy_context(struct profile_copier *copier, const struct ro
 	return row_store_copy_context(&copier->copy->store, &wanted, copy);
 }
 
-static struct error *copy_stack(struct profile_copier *copier, const struct row_stack *stack,
-				const struct row_stack **copy)
+static struct error *copy_stack(struct profile_copier *copier, const struct profile *profile,
+				const struct row_stack *stack, const struct row_stack **copy)
 {
 	struct frame_copier *frames = &copier->frames;
 	struct row_stack head = *stack;
 
 	TRY(vec_resize(&copier->entries, stack->depth));
 	for (size_t i = stack->depth; i-- > 0;)
-		TRY(frame_copier_frame(frames, stack->frames[i], &copier->entries.items[i].frame));
+		TRY(frame_copier_frame(frames, stack_frame(profile, stack, i),
+				       &copier->entries.items[i].frame));
 	TRY(frame_copier_frame(frames, stack->leaf, &head.leaf));
 	TRY(frame_copier_frame(frames, stack->branch_target, &head.branch_target));
-	return row_store_stack(&copier->copy->store, &head, copier->entries.items, copy);
+	return stack_set_intern(&copier->copy->store.stacks, &copier->copy->store.arena, &head,
+				copier->entries.items, copy);
 }
 
 /* Adds to a row, or appends one, and yields its number. Only rows of no one thread are shared. */
@@ -187,8 +189,23 @@ static struct error *begin_profile(struct profile_copier *copier, const struct p
 	table_free(&copier->thread_copies);
 	table_free(&copier->lifetime_copies);
 	TRY(vec_resize(&copier->context_copies, profile->store.contexts.count));
-	TRY(vec_resize(&copier->stack_copies, profile->store.stacks.count));
+	TRY(vec_resize(&copier->stack_copies, stack_set_id_limit(&profile->store.stacks)));
 	return frame_copier_begin(&copier->frames, profile);
+}
+
+/* Only rows that stand for several threads are added up, and they have no times. */
+static struct error *copy_times(struct profile *copy, const struct profile *profile)
+{
+	size_t first_row = copy->rows.count - profile->rows.count;
+
+	TRY(vec_resize(&copy->times, 1));
+	vec_for_each(samples, &profile->times) {
+		vec_for_each(sample, &samples->list) {
+			TRY(vec_push(&copy->times.items->list, *sample));
+			vec_last(&copy->times.items->list)->row += first_row;
+		}
+	}
+	return NULL;
 }
 
 struct error *profile_copier_add(struct profile_copier *copier, const struct profile *profile,
@@ -197,6 +214,8 @@ struct error *profile_copier_add(struct profile_copier *copier, const struct pro
 	struct profile *copy = copier->copy;
 
 	TRY(begin_profile(copier, profile));
+	/* A pool that the sessions share outlives them. */
+	copy->pool = session_options(profile->session)->pool;
 	copy->measure_count = profile->measure_count;
 	copy->lost_samples += profile->lost_samples;
 	vec_for_each(row, &profile->rows) {
@@ -211,14 +230,12 @@ struct error *profile_copier_add(struct profile_copier *copier, const struct pro
 		if (!*context)
 			TRY(copy_context(copier, row->context, events, context));
 		if (!*stack)
-			TRY(copy_stack(copier, row->stack, stack));
+			TRY(copy_stack(copier, profile, row->stack, stack));
 		TRY(add_up_row(copier, (struct profile_row){ row->weight, *context, *stack },
 			       profile_row_measures(profile, row),
 			       profile_row_periods(profile, row)));
 	}
-	vec_for_each(time, &profile->times)
-		TRY(vec_push(&copy->times, *time));
-	return NULL;
+	return copy_times(copy, profile);
 }
 
 const struct function *profile_copier_function(const struct profile_copier *copier,
@@ -236,7 +253,9 @@ struct error *profile_copier_finish(struct profile_copier *copier, struct event_
 		TRY(vec_push(&copy->events, &(*event)->first));
 		TRY(vec_push(&copy->totals, (*event)->total));
 	}
-	copy->frame_count = copier->frames.frame_count;
+	stack_set_seal(&copy->store.stacks);
+	copy->frames = copier->frames.frames;
+	copier->frames.frames = (struct frame_list){ 0 };
 	copy->function_count = copier->frames.functions.count;
 	TRY(vec_resize(&copy->builds.functions, copy->function_count));
 	return match_functions_by_name(copier->frames.functions.items, copy->function_count,

@@ -18,33 +18,33 @@ static bool has_resolved_code(const struct profile_row *row)
 	       (!stack->branch_target || is_resolved(stack->branch_target));
 }
 
-static void drop_unresolved_frames(struct row_stack *stack)
+static void drop_unresolved_frames(const struct profile *profile, struct row_stack *stack)
 {
 	uint32_t kept = 0;
 
 	for (size_t step = 0; step < stack->depth; step++)
-		if (is_resolved(stack->frames[step]))
-			stack->frames[kept++] = stack->frames[step];
+		if (is_resolved(stack_frame(profile, stack, step)))
+			stack->frame_ids[kept++] = stack->frame_ids[step];
 	stack->depth = kept;
 }
 
 struct error *profile_hide_unresolved(struct profile *profile)
 {
-	vec_for_each(stack, &profile->store.stacks)
-		drop_unresolved_frames(*stack);
+	stack_set_for_each(stack, &profile->store.stacks) drop_unresolved_frames(profile, *stack);
 	profile_keep_rows(profile, has_resolved_code);
 	return profile_add_up(profile);
 }
 
 /* Cuts a stack at the outermost function that matches. */
-static void cut_off_callees(struct function_matcher *matcher, struct row_stack *stack)
+static void cut_off_callees(const struct profile *profile, struct function_matcher *matcher,
+			    struct row_stack *stack)
 {
 	for (uint32_t step = stack->depth; step-- > 0;) {
-		if (function_matches(matcher, stack->frames[step]->function)) {
-			stack->leaf = stack->frames[step];
+		if (function_matches(matcher, stack_frame(profile, stack, step)->function)) {
+			stack->leaf = stack_frame(profile, stack, step);
 			stack->depth = (uint32_t)(stack->depth - step);
-			memmove(stack->frames, stack->frames + step,
-				stack->depth * sizeof(*stack->frames));
+			memmove(stack->frame_ids, stack->frame_ids + step,
+				stack->depth * sizeof(*stack->frame_ids));
 			return;
 		}
 	}
@@ -55,8 +55,8 @@ struct error *profile_ignore_callees(struct profile *profile, const regex_t *fun
 	AUTO(function_matcher_free) struct function_matcher matcher = { 0 };
 
 	TRY(function_matcher_init(&matcher, profile, functions));
-	vec_for_each(stack, &profile->store.stacks)
-		cut_off_callees(&matcher, *stack);
+	stack_set_for_each(stack, &profile->store.stacks)
+		cut_off_callees(profile, &matcher, *stack);
 	return NULL;
 }
 
@@ -97,7 +97,7 @@ struct error *profile_add_faded(struct profile *profile, const struct profile *e
 	profile->measures = (typeof(profile->measures)){ 0 };
 	profile->rows = (typeof(profile->rows)){ 0 };
 	TRY(vec_resize(&sums, profile->measure_count));
-	TRY(vec_resize(&copies, earlier->store.stacks.count));
+	TRY(vec_resize(&copies, stack_set_id_limit(&earlier->store.stacks)));
 	vec_for_each(row, &earlier->rows) {
 		struct profile_row faded = { fade(row->weight, &carry) };
 		struct row_stack **copy = &copies.items[row->stack->id];
@@ -105,7 +105,8 @@ struct error *profile_add_faded(struct profile *profile, const struct profile *e
 		if (!faded.weight.samples)
 			continue;
 		if (!*copy)
-			TRY(row_store_copy_stack(&profile->store, row->stack, copy));
+			TRY(stack_set_copy(&profile->store.stacks, &profile->store.arena,
+					   row->stack, copy));
 		faded.stack = *copy;
 		TRY(row_store_copy_context(&profile->store, row->context, &faded.context));
 		fade_measures(profile_row_measures(earlier, row), sums.count,

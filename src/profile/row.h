@@ -3,7 +3,7 @@
  * and their weight.
  *
  * Thousands of threads may run the same few stacks, so contexts and stacks are interned and shared
- * between rows. Their ids are dense within a profile. Ids depend on the timing of the workers, so
+ * between rows. Their ids can index tables. Ids depend on the timing of the workers, so
  * they must never decide an order.
  */
 #pragma once
@@ -55,8 +55,11 @@ struct row_stack {
 	uint32_t function_id;
 	struct file_offset function_start;
 
-	/* The call chain, innermost first and with inlined frames. It usually begins at `leaf`. */
-	const struct frame *frames[];
+	/*
+	 * The call chain, innermost first and with inlined frames. It usually begins at `leaf`. Ids
+	 * take half the room of pointers, and index tables directly; see stack_frame().
+	 */
+	uint32_t frame_ids[];
 };
 
 struct profile_row {

@@ -4,15 +4,9 @@ void row_store_free(struct row_store *store)
 {
 	shared_table_free(&store->label_table);
 	shared_table_free(&store->context_table);
-	shared_table_free(&store->stack_table);
 	vec_free(&store->contexts);
-	vec_free(&store->stacks);
+	stack_set_free(&store->stacks);
 	arena_free(&store->arena);
-}
-
-static struct error *check_id(size_t id)
-{
-	return id < UINT32_MAX ? NULL : error_new(ERROR_LIMIT, "too many distinct samples");
 }
 
 static bool labels_are(const struct row_labels *labels, const struct row_label *items, size_t count)
@@ -89,7 +83,8 @@ struct error *row_store_context(struct row_store *store, const struct row_contex
 	LOCK(&store->lock);
 	if ((*context = find_row_context(store, hash, wanted)))
 		return NULL;
-	TRY(check_id(store->contexts.count));
+	if (store->contexts.count >= UINT32_MAX)
+		return error_new(ERROR_LIMIT, "too many distinct samples");
 
 	struct row_context *added = TRY_ALLOC(arena_copy(&store->arena, wanted, sizeof(*wanted)));
 
@@ -108,62 +103,4 @@ struct error *row_store_copy_context(struct row_store *store, const struct row_c
 		TRY(row_store_labels(store, context->labels->items, context->labels->count,
 				     &wanted.labels));
 	return row_store_context(store, &wanted, copy);
-}
-
-static const struct row_stack *find_stack(const struct row_store *store, uint64_t hash,
-					  const struct row_stack *head,
-					  const struct stack_entry *entries)
-{
-	const struct row_stack *stack;
-
-	shared_table_for_each_match(stack, &store->stack_table, hash)
-		if (row_stack_is(stack, head, entries))
-			break;
-	return stack;
-}
-
-/* Allocates a stack and gives it an id. The caller holds the lock, and fills in the frames. */
-static struct error *add_stack(struct row_store *store, const struct row_stack *head,
-			       struct row_stack **result)
-{
-	TRY(check_id(store->stacks.count));
-
-	struct row_stack *stack = TRY_ALLOC(
-		arena_alloc(&store->arena, sizeof(*stack) + head->depth * sizeof(*stack->frames)));
-
-	*stack = *head;
-	stack->id = (uint32_t)store->stacks.count;
-	*result = stack;
-	return vec_push(&store->stacks, stack);
-}
-
-struct error *row_store_stack(struct row_store *store, const struct row_stack *head,
-			      const struct stack_entry *entries, const struct row_stack **stack)
-{
-	uint64_t hash = row_stack_hash(head, entries);
-	struct row_stack model = *head, *added;
-
-	if ((*stack = find_stack(store, hash, head, entries)))
-		return NULL;
-	model.function_id = head->leaf->function->id;
-	model.function_start =
-		FILE_OFFSET(head->leaf->place.offset.value - head->leaf->function_offset);
-
-	LOCK(&store->lock);
-	if ((*stack = find_stack(store, hash, head, entries)))
-		return NULL;
-	TRY(add_stack(store, &model, &added));
-	for (size_t i = 0; i < head->depth; i++)
-		added->frames[i] = entries[i].frame;
-	*stack = added;
-	return shared_table_add(&store->stack_table, hash, added);
-}
-
-struct error *row_store_copy_stack(struct row_store *store, const struct row_stack *stack,
-				   struct row_stack **copy)
-{
-	LOCK(&store->lock);
-	TRY(add_stack(store, stack, copy));
-	memcpy((*copy)->frames, stack->frames, stack->depth * sizeof(*stack->frames));
-	return NULL;
 }

@@ -1,23 +1,11 @@
 #include "profile/stack_tree.h"
 
-#include "profile/drawn_stack.h"
+#include "profile/path_order.h"
 
 enum {
-	ROWS_AHEAD = 6
+	PATHS_PER_STEP = 8192,
+	PATHS_AHEAD = 8,
 };
-
-struct resolve_options stack_view_needs(struct recording_traits traits, bool with_lines,
-					bool insists_on_inlines)
-{
-	return (struct resolve_options){
-		.stacks = true,
-		.broken_chains = BROKEN_CHAINS_TRIMMED,
-		.merges_unknown = !with_lines,
-		.merges_addresses = !with_lines,
-		.lines = with_lines,
-		.inlines = with_lines || insists_on_inlines || traits.has_stack_copies,
-	};
-}
 
 static struct error *add_node(struct stack_tree *tree, struct stack_node node,
 			      struct stack_node **added)
@@ -29,277 +17,264 @@ static struct error *add_node(struct stack_tree *tree, struct stack_node node,
 	return vec_push(&tree->nodes, *added);
 }
 
-void stack_tree_destroy(struct stack_tree *tree)
+static struct error *plant(struct stack_tree *tree, struct stack_paths *paths)
 {
-	vec_for_each(track, &tree->tracks)
-		vec_free(&(*track)->timeline);
-	labels_free(&tree->labels);
-	vec_free(&tree->nodes);
-	vec_free(&tree->tracks);
-	vec_free(&tree->counts);
-	vec_free(&tree->count_by_row);
-	vec_free(&tree->frame_labels);
-	table_free(&tree->node_table);
-	table_free(&tree->track_table);
-	arena_free(&tree->arena);
-	free(tree);
-}
-
-struct error *stack_tree_child(struct stack_tree *tree, struct stack_node *parent,
-			       const struct stack_label *label, struct stack_node **child)
-{
-	struct stack_node wanted = { .parent = parent, .label = label, .depth = parent->depth + 1 };
-	uint64_t key = hash_pair(parent->index, label->index);
-
-	if (!parent->first_child) {
-		TRY(add_node(tree, wanted, child));
-		parent->first_child = *child;
-		return NULL;
-	}
-	*child = parent->first_child->label == label ? parent->first_child
-						     : table_get(&tree->node_table, key);
-	if (*child)
-		return NULL;
-	TRY(add_node(tree, wanted, child));
-	return table_add(&tree->node_table, key, *child);
-}
-
-static struct error *descend_by_name(struct stack_tree *tree, const char *name,
-				     enum label_kind kind, struct stack_node **node)
-{
-	const struct stack_label *label;
-
-	TRY(label_for_name(&tree->labels, name, kind, &label));
-	return stack_tree_child(tree, *node, label, node);
-}
-
-static struct error *find_track(struct stack_tree *tree, size_t recording,
-				const struct profile_row *row, struct sample_track **found)
-{
-	const struct merged_event *event = merged_event_of(tree->merged, row);
-	const struct thread_name *thread = row->context->thread;
-	uint64_t hash = hash_pointer(event->index, thread);
-
-	table_for_each_match(*found, &tree->track_table, hash)
-		if ((*found)->thread == thread && (*found)->event == event)
-			return NULL;
-
-	struct sample_track track = {
-		.event = event,
-		.thread = thread,
-		.recording = recording,
-		.index = tree->tracks.count,
-		.base = tree->nodes.items[0],
-	};
-
-	if (tree->options.thread_names)
-		TRY(descend_by_name(tree, thread->comm, LABEL_THREAD, &track.base));
-	*found = TRY_ALLOC(arena_copy(&tree->arena, &track, sizeof(track)));
-	TRY(vec_push(&tree->tracks, *found));
-	return table_add(&tree->track_table, hash, *found);
-}
-
-/* The kernel does not say that a call chain hit its depth limit, but that exact depth shows it. */
-static bool fills_kernel_limit(const struct profile_row *row)
-{
-	size_t limit = row->context->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH,
-	       physical = 0;
-
-	if (row->stack->depth < limit)
-		return false;
-	for (size_t i = 0; i < row->stack->depth; i++)
-		physical += row->stack->frames[i]->physical == row->stack->frames[i];
-	return physical == limit;
-}
-
-static const char *cut_mark(const struct profile_row *row)
-{
-	static const char *const marks[STACK_END_COUNT] = {
-		[STACK_MAX_DEPTH] = "[cut short: --max-stack]",
-		[STACK_COPY_RAN_OUT] = "[cut short: stack copy ran out]",
-		[STACK_NO_UNWIND_DATA] = "[cut short: no unwind data]",
-		[STACK_NO_FILE] = "[cut short: no file]",
-		[STACK_BAD_FRAME] = "[cut short: bad frame]",
-		[STACK_SWITCHED] = "[cut short: stack switch]",
-		[STACK_NO_FRAME_POINTER] = "[cut short: no frame pointers]",
-		[STACK_SIGNAL_STACK] = "[cut short: alternate signal stack]",
-		[STACK_OUT_OF_REACH] = "[cut short: stack cannot be copied]",
-		[STACK_NO_VECTOR_LENGTH] = "[cut short: no SVE vector length]",
-		[STACK_IN_EXEC] = "[cut short: in execve]",
-	};
-
-	if (row->stack->end == STACK_RECORDED && fills_kernel_limit(row))
-		return "[cut short: kernel's depth limit]";
-	return marks[row->stack->end];
-}
-
-/* A wait ends in a box that says what kind it is, so that it is told from running the same code. */
-static struct error *descend_by_state(struct stack_tree *tree, enum thread_state state,
-				      struct stack_node **node)
-{
-	enum label_kind kind = state == THREAD_SLEEPING		 ? LABEL_SLEEPING
-			       : state == THREAD_UNINTERRUPTIBLE ? LABEL_UNINTERRUPTIBLE
-			       : state == THREAD_RUNNABLE	 ? LABEL_RUNNABLE
-								 : LABEL_OTHER_WAIT;
-	const struct stack_label **label = &tree->state_labels[state];
-
-	if (!*label) {
-		const char *name =
-			state == THREAD_OFF_CPU ? label_kind_name(kind) : thread_state_name(state);
-
-		TRY(label_for_name(&tree->labels,
-				   TRY_ALLOC(arena_printf(&tree->arena, "[%s]", name)), kind,
-				   label));
-	}
-	return stack_tree_child(tree, *node, *label, node);
-}
-
-static struct error *label_for_frame(struct stack_tree *tree, const struct frame *frame,
-				     const struct stack_label **label)
-{
-	if (unlikely(!tree->frame_labels.items[frame->id]))
-		TRY(label_for_function(&tree->labels, frame->function,
-				       &tree->frame_labels.items[frame->id]));
-	*label = tree->frame_labels.items[frame->id];
-	return NULL;
-}
-
-static struct error *descend_by_stack(struct stack_tree *tree, const struct profile_row *row,
-				      struct stack_node **node)
-{
-	struct drawn_stack stack = drawn_stack_of(row->stack);
-
-	for (size_t i = stack.depth; i-- > 0;) {
-		const struct stack_label *label;
-
-		TRY(label_for_frame(tree, drawn_stack_frame(&stack, i), &label));
-		if (label != (*node)->label || !tree->options.fold_unknown ||
-		    label->kind != LABEL_UNKNOWN)
-			TRY(stack_tree_child(tree, *node, label, node));
-	}
-	return NULL;
-}
-
-/* A stack that was added under the node `start` ended at the node `end`. */
-struct added_stack {
-	struct stack_node *start, *end;
-};
-
-/* Remembers where each stack ended, so threads that start at the same node walk it only once. */
-struct added_stacks {
-	VEC(struct added_stack) first; /* by stack id: the first walk of each stack */
-	struct table others;	       /* the ends of later walks, by stack id and start node */
-};
-
-static void added_stacks_free(struct added_stacks *walks)
-{
-	vec_free(&walks->first);
-	table_free(&walks->others);
-}
-
-static struct error *descend_once(struct stack_tree *tree, struct added_stacks *walks,
-				  const struct profile_row *row, struct stack_node **node)
-{
-	struct added_stack *first = &walks->first.items[row->stack->id];
-	struct stack_node *start = *node;
-	uint64_t key = hash_pair(row->stack->id, start->index);
-
-	*node = first->start == start ? first->end
-		: first->start	      ? table_get(&walks->others, key)
-				      : NULL;
-	if (*node)
-		return NULL;
-	*node = start;
-	TRY(descend_by_stack(tree, row, node));
-	if (first->start)
-		return table_add(&walks->others, key, *node);
-	*first = (struct added_stack){ start, *node };
-	return NULL;
-}
-
-/* Prefetches for the rows ahead: their stacks, and then the frames of stacks not yet walked. */
-static void prefetch_rows(const struct profile_row *rows, const struct added_stack *walks)
-{
-	const struct row_stack *near = rows[ROWS_AHEAD].stack;
-
-	prefetch(rows[3 * ROWS_AHEAD].stack);
-	prefetch(rows[3 * ROWS_AHEAD].stack->frames + 2);
-	prefetch(&walks[rows[2 * ROWS_AHEAD].stack->id]);
-	for (size_t i = 0; !walks[near->id].start && i < near->depth; i++)
-		prefetch(near->frames[i]);
-}
-
-static struct error *add_row(struct stack_tree *tree, struct added_stacks *walks, size_t recording,
-			     size_t number)
-{
-	const struct profile *profile = tree->merged->profile;
-	const struct profile_row *row = &profile->rows.items[number];
-	const char *mark = tree->options.cut_marks ? cut_mark(row) : NULL;
-	struct sample_track *track;
-
-	if (number + 3 * ROWS_AHEAD < profile->rows.count)
-		prefetch_rows(row, walks->first.items);
-	TRY(find_track(tree, recording, row, &track));
-	weight_add(&track->total, row->weight);
-
-	struct stack_node *node = track->base;
-
-	if (mark)
-		TRY(descend_by_name(tree, mark, LABEL_CUT, &node));
-	TRY(descend_once(tree, walks, row, &node));
-	if (thread_state_is_wait(row->context->state))
-		TRY(descend_by_state(tree, row->context->state, &node));
-	if (!profile->times.count)
-		return vec_push(&tree->counts, (struct stack_count){ track, node, row->weight });
-	return vec_push(&track->timeline,
-			(struct timed_sample){ profile->times.items[number], row->weight.period,
-					       node, row->context->labels });
-}
-
-static struct error *add_rows(struct stack_tree *tree)
-{
-	const struct merged_profile *merged = tree->merged;
-	const struct profile *profile = merged->profile;
-	AUTO(added_stacks_free) struct added_stacks walks = { 0 };
-
-	TRY(vec_reserve(&tree->counts, profile->rows.count - profile->times.count));
-	TRY(vec_resize(&tree->frame_labels, profile->frame_count));
-	TRY(vec_resize(&walks.first, profile->store.stacks.count));
-	for (size_t i = 0; i < merged->recordings.count; i++) {
-		const struct merged_recording *recording = &merged->recordings.items[i];
-
-		for (size_t number = recording->first_row; number < recording->end_row; number++)
-			TRY(add_row(tree, &walks, i, number));
-	}
-	return NULL;
-}
-
-struct error *stack_tree_create(const struct merged_profile *merged,
-				struct stack_tree_options options, struct stack_tree **created)
-{
-	AUTO(stack_tree_destroyp) struct stack_tree *tree = TRY_ALLOC(calloc(1, sizeof(*tree)));
-	bool is_of_several = merged->recordings.count > 1;
 	struct stack_node *root;
 
-	tree->merged = merged;
-	tree->options = options;
-	tree->labels = (struct stack_labels){
-		.match = options.by_name ? MATCH_NAME
-			 : is_of_several ? MATCH_SYMBOL
-					 : MATCH_FUNCTION,
-		.builds = is_of_several ? NULL : &merged->profile->builds,
-		.unnamed_builds = &merged->unnamed_builds,
-	};
-	TRY(add_node(tree, (struct stack_node){ 0 }, &root));
-	TRY(add_rows(tree));
-	*created = TAKE(tree);
+	stack_tree_free(tree);
+	*tree = (struct stack_tree){ paths };
+	TRY(vec_resize(&tree->count_by_row, paths->by_row.count));
+	return add_node(tree, (struct stack_node){ 0 }, &root);
+}
+
+void stack_tree_free(struct stack_tree *tree)
+{
+	vec_free(&tree->nodes);
+	vec_free(&tree->counts);
+	vec_free(&tree->count_by_row);
+	table_free(&tree->node_table);
+	table_free(&tree->count_table);
+	arena_free(&tree->arena);
+}
+
+/* Goes to the child that has this label, and adds it if need be. */
+static struct error *descend(struct stack_tree *tree, uint32_t label, struct stack_node **node)
+{
+	struct stack_node *parent = *node;
+	struct stack_node wanted = { parent, tree->paths->labels.list.items[label],
+				     .depth = parent->depth + 1 };
+	uint64_t key = hash_pair(parent->index, label);
+
+	if (!parent->first_child) {
+		TRY(add_node(tree, wanted, node));
+		parent->first_child = *node;
+		return NULL;
+	}
+	*node = parent->first_child->label == wanted.label ? parent->first_child
+							   : table_get(&tree->node_table, key);
+	if (*node)
+		return NULL;
+	TRY(add_node(tree, wanted, node));
+	return table_add(&tree->node_table, key, *node);
+}
+
+static struct error *add_path(struct stack_tree *tree, const struct stack_path *path,
+			      struct stack_node **node)
+{
+	*node = tree->nodes.items[0];
+	for (size_t step = 0, length = path_length(path); step < length; step++)
+		TRY(descend(tree, path_step(tree->paths, path, step), node));
 	return NULL;
 }
 
-struct error *stack_path_to(struct stack_path *path, const struct stack_node *node)
+static struct error *count_row(struct stack_tree *tree, const struct stack_path *path,
+			       const struct stack_node *node)
 {
-	TRY(vec_resize(&path->nodes, node->depth));
-	for (; node->parent; node = node->parent)
-		path->nodes.items[node->depth - 1] = node;
+	const struct sample_track *track = path_track(tree->paths, path);
+	uint64_t key = hash_pair((uint32_t)track->index, node->index);
+	uintptr_t number = (uintptr_t)table_get(&tree->count_table, key); /* from 1 */
+
+	if (!number) {
+		TRY(vec_push(&tree->counts, (struct stack_count){ track, node }));
+		number = tree->counts.count;
+		TRY(table_add(&tree->count_table, key, (void *)number));
+	}
+	tree->count_by_row.items[path_row_number(tree->paths, path)] = (uint32_t)number - 1;
+	return NULL;
+}
+
+static bool exceeds(const struct stack_tree *tree, size_t limit)
+{
+	return tree->counts.count && tree->counts.count + tree->nodes.count > limit;
+}
+
+/* The latest path of a stack. Many threads run the same stacks, and need not walk them again. */
+struct walked_path {
+	const struct stack_path *path;
+	struct stack_node *node;
+};
+
+static bool is_walked(const struct walked_path *walked, const struct stack_path *path)
+{
+	return walked->path && walked->path->tip == path->tip &&
+	       !memcmp(walked->path->outer, path->outer, sizeof(path->outer));
+}
+
+/* Stops as soon as the tree is too large. */
+static struct error *add_all(struct stack_tree *tree, size_t limit)
+{
+	const struct stack_paths *paths = tree->paths;
+	size_t stacks = stack_set_id_limit(&paths->merged->profile->store.stacks);
+	AUTO_FREE struct walked_path *by_stack = TRY_ALLOC(calloc(stacks + 1, sizeof(*by_stack)));
+
+	vec_for_each(path, &paths->by_row) {
+		struct walked_path *walked = &by_stack[path_row(paths, path)->stack->id];
+
+		if (vec_last(&paths->by_row) - path >= PATHS_AHEAD)
+			prefetch(path_row(paths, path + PATHS_AHEAD)->stack);
+		if (!is_walked(walked, path))
+			TRY(add_path(tree, path, &walked->node));
+		walked->path = path;
+		TRY(count_row(tree, path, walked->node));
+		if (exceeds(tree, limit))
+			break;
+	}
+	return NULL;
+}
+
+const struct stack_label *path_self(const struct stack_paths *paths, const struct stack_path *path)
+{
+	size_t outermost = path_track(paths, path)->label != NO_LABEL;
+	size_t step = path_outer_count(path) + path->depth - 1;
+
+	while (step > outermost && path_label(paths, path, step)->kind == LABEL_INLINED)
+		step--;
+	return path_label(paths, path, step);
+}
+
+static struct error *add_without_callers(struct stack_tree *tree, const struct stack_path *path,
+					 const struct stack_label *rare, struct stack_node **node)
+{
+	const uint32_t labels[] = { path_track(tree->paths, path)->label, rare->index,
+				    path_self(tree->paths, path)->index, path->tip };
+
+	*node = tree->nodes.items[0];
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		if (labels[i] != NO_LABEL)
+			TRY(descend(tree, labels[i], node));
+	return NULL;
+}
+
+/* The rows of one track and path. */
+struct ranked_stack {
+	uint64_t rank; /* lower for a larger share of the event, so the heaviest sort first */
+	uint32_t first,
+		count; /* among the sorted paths; `count` is 0 if the row is not the first */
+};
+
+struct stack_ranking {
+	const struct stack_paths *paths;
+	struct sorted_paths sorted;
+	VEC(struct ranked_stack) stacks; /* by row, until they are sorted */
+	VEC(bool) is_kept;		 /* by row */
+};
+
+static void ranking_free(struct stack_ranking *ranking)
+{
+	vec_free(&ranking->sorted);
+	vec_free(&ranking->stacks);
+	vec_free(&ranking->is_kept);
+}
+
+static struct error *rank_stacks(void *context, size_t first, size_t end)
+{
+	const struct stack_ranking *ranking = context;
+
+	for (size_t i = first; i < end; i++) {
+		const struct worded_item *each = &ranking->sorted.list.items[i];
+		struct ranked_stack *ranked =
+			&ranking->stacks.items[path_row_number(ranking->paths, each->item)];
+		struct weight weight;
+
+		if (each->word) {
+			ranked->rank = UINT64_MAX;
+			continue;
+		}
+
+		size_t count =
+			sorted_paths_add_up(ranking->paths, &ranking->sorted, i, &weight) - i;
+		double percent = percent_of(
+			weight.period, path_track(ranking->paths, each->item)->event->total.period);
+
+		*ranked = (struct ranked_stack){ (uint64_t)((100 - MIN(percent, 100)) * 0x1p56),
+						 (uint32_t)i, (uint32_t)count };
+	}
+	return NULL;
+}
+
+static const struct stack_path *path_of(const struct stack_ranking *ranking,
+					const struct ranked_stack *stack, size_t member)
+{
+	return ranking->sorted.list.items[stack->first + member].item;
+}
+
+/* Sets `is_kept` for the rows that it adds. */
+static struct error *add_heaviest(struct stack_tree *tree, struct stack_ranking *ranking,
+				  size_t limit)
+{
+	vec_for_each(stack, &ranking->stacks) {
+		struct stack_node *node;
+
+		if (!stack->count)
+			break;
+		TRY(add_path(tree, path_of(ranking, stack, 0), &node));
+		/* This stack's count is not among them yet, and the root is no box. */
+		if (tree->counts.count + tree->nodes.count > limit)
+			break;
+		for (size_t i = 0; i < stack->count; i++) {
+			const struct stack_path *path = path_of(ranking, stack, i);
+
+			ranking->is_kept.items[path_row_number(tree->paths, path)] = true;
+			TRY(count_row(tree, path, node));
+		}
+	}
+	return NULL;
+}
+
+static bool has_callers(const struct stack_paths *paths, const struct stack_path *path)
+{
+	return path_length(path) > 1 + (size_t)(path_track(paths, path)->label != NO_LABEL);
+}
+
+static struct error *add_trimmed(struct stack_tree *tree, size_t limit)
+{
+	struct stack_paths *paths = tree->paths;
+	AUTO(ranking_free) struct stack_ranking ranking = { paths };
+	AUTO(vec_free) VEC(bool) is_first = { 0 }; /* by row: of those with its track and path */
+	const struct stack_label *rare = NULL;
+	size_t rows = paths->by_row.count;
+
+	TRY(paths_sort(paths, NULL, &ranking.sorted));
+	TRY(vec_resize(&ranking.stacks, rows));
+	TRY(vec_resize(&ranking.is_kept, rows));
+	TRY(pool_for_ranges(paths->pool, rows, PATHS_PER_STEP, rank_stacks, &ranking));
+	vec_for_each(stack, &ranking.stacks)
+		TRY(vec_push(&is_first, stack->count > 0));
+	TRY(parallel_sort_by_key(paths->pool, ranking.stacks.items, rows,
+				 sizeof(struct ranked_stack)));
+	TRY(add_heaviest(tree, &ranking, limit));
+	for (size_t row = 0; row < rows; row++) {
+		const struct stack_path *path = &paths->by_row.items[row];
+		struct stack_node *node;
+
+		if (ranking.is_kept.items[row])
+			continue;
+		if (row + PATHS_AHEAD < rows)
+			prefetch(path[PATHS_AHEAD].frame_ids);
+		if (!has_callers(paths, path)) {
+			TRY(add_path(tree, path, &node));
+		} else {
+			if (!rare)
+				TRY(label_for_name(&paths->labels, "[rare stacks]", LABEL_RARE,
+						   &rare));
+			tree->trimmed_stacks += is_first.items[row];
+			tree->trimmed_samples += path_row(paths, path)->weight.samples;
+			TRY(add_without_callers(tree, path, rare, &node));
+		}
+		TRY(count_row(tree, path, node));
+	}
+	return NULL;
+}
+
+struct error *stack_tree_make(struct stack_paths *paths, size_t limit, struct stack_tree *tree)
+{
+	TRY(plant(tree, paths));
+	TRY(add_all(tree, limit));
+	if (exceeds(tree, limit)) {
+		TRY(plant(tree, paths));
+		TRY(add_trimmed(tree, limit));
+	}
+	table_free(&tree->node_table);
+	table_free(&tree->count_table);
 	return NULL;
 }

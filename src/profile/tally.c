@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/pages.h"
-#include "base/sort.h"
+#include "base/parallel_sort.h"
 
 enum {
 	FIRST_INDEX_BITS = 8,
@@ -140,10 +140,10 @@ struct error *tally_absorb(struct tally *tally, struct tally *other)
 	return NULL;
 }
 
-struct error *tally_sort(struct tally *tally)
+struct error *tally_sort(struct tally *tally, struct pool *pool)
 {
-	return sort_by_key(tally->entries.items, tally->entries.count,
-			   vec_item_size(&tally->entries));
+	return parallel_sort_by_key(pool, tally->entries.items, tally->entries.count,
+				    vec_item_size(&tally->entries));
 }
 
 void tally_index_again(struct tally *tally)

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "base/pool.h"
 #include "base/vec.h"
 #include "profile/weight.h"
 
@@ -33,7 +34,7 @@ MUST_CHECK struct error *tally_settle(struct tally *tally);
 /* Adds all of `other` to `tally`, and leaves `other` empty. */
 MUST_CHECK struct error *tally_absorb(struct tally *tally, struct tally *other);
 /* Sorts the entries by `first_sequence`. Nothing can be added afterwards. */
-MUST_CHECK struct error *tally_sort(struct tally *tally);
+MUST_CHECK struct error *tally_sort(struct tally *tally, struct pool *pool);
 /* Makes a sorted tally fit for tally_position_of(). */
 void tally_index_again(struct tally *tally);
 /* Returns the place in `entries` of a key that has been counted. Threads may ask at once. */

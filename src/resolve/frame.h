@@ -44,6 +44,10 @@ struct frame {
 	const struct frame *remainder; /* if --hide matches: what that leaves of it, or NULL */
 };
 
+struct frame_list {
+	VEC(const struct frame *) list;
+};
+
 static inline struct object *frame_object(const struct frame *frame)
 {
 	return frame->function->object;

@@ -116,6 +116,12 @@ static struct error *prepare(struct frame_draft *draft, const struct frame_store
 	return text_error(&draft->function_name) ?: text_error(&draft->inlined_names);
 }
 
+static struct error *number_frame(struct frame_store *store, struct frame *frame)
+{
+	frame->id = (uint32_t)store->frames_by_id.list.count;
+	return vec_push(&store->frames_by_id.list, frame);
+}
+
 static struct error *add_frame(struct frame_store *store, const struct function *function,
 			       struct place place, struct frame **result)
 {
@@ -126,9 +132,8 @@ static struct error *add_frame(struct frame_store *store, const struct function 
 	frame->physical = frame;
 	frame->place = place;
 	frame->link = LINK_ADDR(place.offset.value);
-	frame->id = store->frame_count++;
 	*result = frame;
-	return NULL;
+	return number_frame(store, frame);
 }
 
 static struct error *number_function(struct frame_store *store, struct function *function)
@@ -231,7 +236,7 @@ static struct error *add_inlined_frames(struct frame_store *store,
 		if (is_skipped(choice, level))
 			continue;
 		*next = *physical;
-		next->id = store->frame_count++;
+		TRY(number_frame(store, next));
 		TRY(intern_inlined(store, inlined_function(draft, level, name), &next->function));
 		next->is_named = next->function->is_named;
 		TRY(set_line(store, next++, &draft->facts.lines.levels.items[level]));
@@ -327,7 +332,7 @@ struct error *frame_store_get(struct frame_store *store, struct frame_set *set, 
 		*frame = draft.function->whole;
 	else
 		TRY(add_matched_frame(store, &draft, frame));
-	store->published_count = store->frame_count;
+	store->published_count = store->frames_by_id.list.count;
 	return frame_set_add(set, place, draft.stretch, *frame);
 }
 
@@ -381,7 +386,7 @@ struct error *frame_store_absent(struct frame_store *store, const struct frame *
 		*function = (struct function){ "[no stack]", .is_absent = true };
 		TRY(number_function(store, function));
 		TRY(add_frame(store, function, (struct place){ 0 }, &store->absent));
-		store->published_count = store->frame_count;
+		store->published_count = store->frames_by_id.list.count;
 	}
 	*result = store->absent;
 	return NULL;
@@ -395,5 +400,6 @@ void frame_store_free(struct frame_store *store)
 	shared_table_free(&store->functions);
 	table_free(&store->inlined_functions);
 	vec_free(&store->functions_by_id);
+	vec_free(&store->frames_by_id);
 	arena_free(&store->arena);
 }

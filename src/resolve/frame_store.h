@@ -20,8 +20,8 @@ struct frame_store {
 	struct frame_set *newest_set;
 	struct table inlined_functions;
 	VEC(const struct function *) functions_by_id;
-	uint32_t frame_count;
-	uint32_t published_count; /* frames with lower ids may be in use by other threads */
+	struct frame_list frames_by_id;
+	size_t published_count; /* frames with lower ids may be in use by other threads */
 	struct frame *absent;
 	struct arena arena;
 };

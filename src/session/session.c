@@ -252,10 +252,16 @@ uint64_t session_chains_broken_by(const struct session *session, const struct ob
 	return workers_chains_broken_by(&session->workers, culprit);
 }
 
-size_t session_frame_count(struct session *session)
+struct error *session_list_frames(struct session *session, struct frame_list *frames)
 {
+	const struct frame_list *all = &session->frames.frames_by_id;
+
 	LOCK(&session->frames.lock);
-	return session->frames.frame_count;
+	frames->list.count = 0;
+	TRY(vec_reserve(&frames->list, all->list.count));
+	vec_for_each(frame, &all->list)
+		frames->list.items[frames->list.count++] = *frame;
+	return NULL;
 }
 
 size_t session_function_count(struct session *session)

@@ -88,7 +88,8 @@ struct session_totals session_totals(const struct session *session);
 /* How many of the stacks that ended in STACK_NO_FRAME_POINTER are the fault of this dso. */
 uint64_t session_chains_broken_by(const struct session *session, const struct object *culprit);
 
-/* A count of frames or functions is one more than the highest id so far. */
-size_t session_frame_count(struct session *session);
+/* Lists the frames so far, by id. */
+MUST_CHECK struct error *session_list_frames(struct session *session, struct frame_list *frames);
+/* The count is one more than the highest id so far. */
 size_t session_function_count(struct session *session);
 const struct function *session_function(struct session *session, uint32_t id);

@@ -37,8 +37,8 @@ TEST(the_cells_do_not_depend_on_how_samples_were_divided)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		assert_ok(activity_absorb(&sum, &parts[i * 3 % ARRAY_SIZE(parts)]));
-	assert_ok(activity_merge(&whole));
-	assert_ok(activity_merge(&sum));
+	assert_ok(activity_merge(&whole, NULL));
+	assert_ok(activity_merge(&sum, NULL));
 
 	assert_in_range(activity_slice_count(&whole), MOST_SLICES / 2, MOST_SLICES);
 	assert_int_equal(whole.doublings, sum.doublings);
@@ -55,7 +55,7 @@ static void check_periods(struct activity *activity, const uint64_t *expected, s
 {
 	uint64_t open = 0;
 
-	assert_ok(activity_merge(activity));
+	assert_ok(activity_merge(activity, NULL));
 	assert_int_equal(activity_slice_count(activity), count);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t period = 0;

@@ -36,7 +36,7 @@ TEST(tallies_add_up_like_an_array)
 		assert_ok(tally_settle(&parts[i]));
 		assert_ok(tally_absorb(&sum, &parts[i]));
 	}
-	assert_ok(tally_sort(&sum));
+	assert_ok(tally_sort(&sum, NULL));
 
 	assert_int_equal(sum.entries.count, distinct);
 	vec_for_each(entry, &sum.entries) {

@@ -1,7 +1,7 @@
 /* Exports profiles in other tools' file formats. Each format takes any number of recordings. */
 #pragma once
 
-#include "profile/stack_tree.h"
+#include "profile/stack_paths.h"
 #include "profile/table/sample_reader.h"
 
 struct export_request {

@@ -2,8 +2,9 @@
  * Writes the Firefox Profiler's "processed" format, whose tables are objects of parallel arrays.
  * Label N is string N, function N and frame N, and node N + 1 is stack N.
  */
+#include <stdio.h>
+
 #include "base/clock.h"
-#include "base/json.h"
 #include "output/export/firefox_markers.h"
 
 enum {
@@ -16,24 +17,40 @@ struct constant_column {
 	const char *name, *value;
 };
 
+enum firefox_column {
+	FIREFOX_STACKS,
+	FIREFOX_TIMES,
+	FIREFOX_WEIGHTS,
+	FIREFOX_COLUMN_COUNT,
+};
+
+/* What tells a track apart from the others that have its pid or tid. */
+struct track_ids {
+	size_t pid_suffix, tid_suffix;
+	bool is_first_of_thread;
+};
+
 struct firefox_writer {
+	struct timeline_columns columns;
 	struct json json;
-	struct text text, name;
+	struct text text;
 	struct timeline timeline;
-	struct stack_labels
-		objects; /* the resources; their strings follow those of the functions */
+	struct stack_tree tree;
+	struct stack_labels objects; /* the resources; their strings follow the functions' */
 	struct markers markers;
-	VEC(uint64_t) starts; /* the time of each recording's first sample */
+	VEC(uint64_t) starts;	   /* the time of each recording's first sample */
+	VEC(struct track_ids) ids; /* in the order of the timeline's tracks */
 };
 
 static void writer_free(struct firefox_writer *writer)
 {
 	text_free(&writer->text);
-	text_free(&writer->name);
+	stack_tree_free(&writer->tree);
 	timeline_free(&writer->timeline);
 	labels_free(&writer->objects);
 	markers_free(&writer->markers);
 	vec_free(&writer->starts);
+	vec_free(&writer->ids);
 }
 
 /* Opens a table and writes its constant columns. The caller adds the rest, and closes it. */
@@ -121,9 +138,9 @@ static void put_meta(struct json *json, const struct timeline *timeline)
 	json_begin_object(json, "meta");
 	json_unsigned(json, "version", GECKO_VERSION);
 	json_unsigned(json, "preprocessedProfileVersion", PROCESSED_VERSION);
-	json_string(json, "product", timeline->tree->merged->recordings.items[0].path);
+	json_string(json, "product", timeline->paths.merged->recordings.items[0].path);
 	json_string(json, "importedFrom", "perfsym " PERFSYM_VERSION);
-	json_decimal(json, "interval", interval_in_ms(timeline->tracks.items[0]->event), 6);
+	json_decimal(json, "interval", interval_in_ms(timeline->tracks.items[0].track->event), 6);
 	json_unsigned(json, "startTime", 0);
 	json_unsigned(json, "processType", 0);
 	json_unsigned(json, "stackwalk", 1);
@@ -199,33 +216,42 @@ static void put_stack(struct json *json, const struct stack_node *node)
 		json_null(json, NULL);
 }
 
-static void put_stacks(struct json *json, const struct stack_tree *tree)
+/* The table can have an entry for nearly every frame of every stack, so it streams. */
+static struct error *write_stacks(struct firefox_writer *writer, struct sink *sink)
 {
+	const struct stack_tree *tree = &writer->tree;
+	struct json *json = &writer->json;
+
 	begin_table(json, "stackTable", tree->nodes.count - 1, NULL);
 	json_begin_array(json, "prefix");
-	for (size_t i = 1; i < tree->nodes.count; i++)
+	for (size_t i = 1; i < tree->nodes.count; i++) {
 		put_stack(json, tree->nodes.items[i]->parent);
+		TRY(text_flush_if_full(json->text, sink));
+	}
 	json_end_array(json);
 	json_begin_array(json, "frame");
-	for (size_t i = 1; i < tree->nodes.count; i++)
+	for (size_t i = 1; i < tree->nodes.count; i++) {
 		json_unsigned(json, NULL, tree->nodes.items[i]->label->index);
+		TRY(text_flush_if_full(json->text, sink));
+	}
 	json_end_array(json);
 	json_end_object(json);
+	return NULL;
 }
 
-static struct error *put_shared_tables(struct firefox_writer *writer)
+static struct error *write_shared_tables(struct firefox_writer *writer, struct sink *sink)
 {
 	static const char *const source_columns[] = { "id", "filename", NULL };
 	static const char *const symbol_columns[] = { "libIndex", "address", "name", "functionSize",
 						      NULL };
-	const struct stack_labels *labels = &writer->timeline.tree->labels;
+	const struct stack_labels *labels = &writer->timeline.paths.labels;
 	struct json *json = &writer->json;
 
 	json_begin_object(json, "shared");
 	TRY(put_functions(writer, labels));
 	put_resources(json, labels->list.count, writer->objects.list.count);
 	put_frames(json, labels);
-	put_stacks(json, writer->timeline.tree);
+	TRY(write_stacks(writer, sink));
 	put_empty_table(json, "sources", source_columns);
 	put_empty_table(json, "nativeSymbols", symbol_columns);
 	json_begin_array(json, "stringArray");
@@ -244,76 +270,73 @@ static struct error *put_shared_tables(struct firefox_writer *writer)
  * Writes weights in units of the event's mean period, so that they add up to its number of samples
  * and give the same shares as `report`. Spans weigh their milliseconds.
  */
-static void put_weights(struct json *json, const struct sample_track *track)
+static void put_weights(struct json *json, struct timeline_cut cut)
 {
-	bool is_of_spans = event_is_of_spans(&track->event->first);
-	double mean = is_of_spans ? NS_PER_MS : mean_period(track->event);
+	const struct merged_event *event = cut.track->track->event;
+	bool is_of_spans = event_is_of_spans(&event->first);
+	double mean = is_of_spans ? NS_PER_MS : mean_period(event);
 
-	json_string(json, "weightType", is_of_spans ? "tracing-ms" : "samples");
-	json_begin_array(json, "weight");
-	vec_for_each(sample, &track->timeline) {
-		bool is_mean = (double)sample->period == mean;
-
-		json_decimal(json, NULL, is_mean ? 1 : (double)sample->period / mean,
-			     is_mean ? 0 : 6);
+	if (!cut.first) {
+		json_string(json, "weightType", is_of_spans ? "tracing-ms" : "samples");
+		json_begin_array(json, "weight");
 	}
-	json_end_array(json);
+	for (size_t i = cut.first; i < cut.end; i++) {
+		double period = (double)cut.track->samples[i].timed->period;
+
+		json_decimal(json, NULL, period == mean ? 1 : period / mean,
+			     period == mean ? 0 : 6);
+	}
 }
 
-static void put_samples(struct json *json, const struct sample_track *track, uint64_t start)
+static void put_sampled_stacks(struct json *json, const struct stack_tree *tree,
+			       struct timeline_cut cut)
 {
-	uint64_t time = start;
+	if (!cut.first)
+		json_begin_array(json, "stack");
+	for (size_t i = cut.first; i < cut.end; i++)
+		put_stack(json, stack_tree_count_of(tree, cut.track->samples[i].timed->row)->node);
+}
 
-	begin_table(json, "samples", track->timeline.count, NULL);
-	json_begin_array(json, "stack");
-	vec_for_each(sample, &track->timeline)
-		put_stack(json, sample->node);
-	json_end_array(json);
-	json_begin_array(json, "time");
-	vec_for_each(sample, &track->timeline) {
-		/* The viewer does a binary search on times. */
-		if (sample->time < PERFS_OFF_CPU_SUM_TIME)
-			time = MAX(time, sample->time);
-		json_decimal(json, NULL, in_ms(time - start), 3);
-	}
-	json_end_array(json);
-	put_weights(json, track);
-	json_end_object(json);
+/* The viewer does a binary search on times, so they never fall. */
+static void put_times(struct json *json, uint64_t start, struct timeline_cut cut)
+{
+	if (!cut.first)
+		json_begin_array(json, "time");
+	for (size_t i = cut.first; i < cut.end; i++)
+		json_decimal(json, NULL, in_ms(MAX(cut.track->samples[i].latest, start) - start),
+			     3);
 }
 
 /*
  * Writes a pid or tid as a string. A suffix makes it unique, since processes may share a pid, and
  * several tracks may be of one thread.
  */
-static void put_id(struct firefox_writer *writer, const char *key, int32_t id, size_t suffix)
+static void put_id(struct json *json, const char *key, int32_t id, size_t suffix)
 {
-	writer->name.size = 0;
-	text_printf(&writer->name, suffix ? "%d.%zu" : "%d", id, suffix);
-	json_string(&writer->json, key, text_string(&writer->name));
+	char text[40];
+
+	snprintf(text, sizeof(text), suffix ? "%d.%zu" : "%d", id, suffix);
+	json_string(json, key, text);
 }
 
-/* What tells a track apart from the others that have its pid or tid. */
-struct track_ids {
-	size_t pid_suffix, tid_suffix;
-	bool is_first_of_thread;
-};
-
-static struct error *put_thread(struct firefox_writer *writer, const struct sample_track *track,
-				struct track_ids ids)
+/* Leaves the thread open, and its table of samples. */
+static struct error *begin_thread(const struct firefox_writer *writer,
+				  const struct timeline_track *shown, struct json *json)
 {
-	const struct thread_name *thread = track->thread;
-	struct json *json = &writer->json;
+	const struct timeline *timeline = &writer->timeline;
+	const struct thread_name *thread = shown->track->thread;
+	struct track_ids ids = writer->ids.items[shown - timeline->tracks.items];
+	AUTO(text_free) struct text name = { 0 };
 
-	writer->name.size = 0;
-	text_puts(&writer->name, thread->comm);
-	timeline_put_track_suffix(&writer->timeline, track, &writer->name);
+	text_puts(&name, thread->comm);
+	timeline_put_track_suffix(timeline, shown->track, &name);
 
 	json_begin_object(json, NULL);
-	json_string(json, "name", text_string(&writer->name));
+	json_string(json, "name", text_string(&name));
 	json_string(json, "processName", thread->program->comm);
 	json_string(json, "processType", "default");
-	put_id(writer, "pid", thread->pid, ids.pid_suffix);
-	put_id(writer, "tid", thread->tid, ids.tid_suffix);
+	put_id(json, "pid", thread->pid, ids.pid_suffix);
+	put_id(json, "tid", thread->tid, ids.tid_suffix);
 	json_bool(json, "isMainThread", thread->tid == thread->pid && ids.is_first_of_thread);
 	json_unsigned(json, "processStartupTime", 0);
 	json_null(json, "processShutdownTime");
@@ -322,23 +345,44 @@ static struct error *put_thread(struct firefox_writer *writer, const struct samp
 	json_begin_array(json, "pausedRanges");
 	json_end_array(json);
 	markers_put(&writer->markers, json, ids.is_first_of_thread ? thread : NULL,
-		    writer->starts.items[track->recording],
-		    writer->timeline.tree->labels.list.count + writer->objects.list.count);
-	put_samples(json, track, writer->starts.items[track->recording]);
-	json_end_object(json);
-	return text_error(&writer->name);
+		    writer->starts.items[shown->track->recording],
+		    timeline->paths.labels.list.count + writer->objects.list.count);
+	begin_table(json, "samples", shown->count, NULL);
+	return text_error(&name);
+}
+
+static struct error *put_cut(const struct timeline_columns *columns, struct timeline_cut cut,
+			     struct json *json)
+{
+	const struct firefox_writer *writer = container_of(columns, struct firefox_writer, columns);
+
+	if (cut.column == FIREFOX_STACKS && !cut.first)
+		TRY(begin_thread(writer, cut.track, json));
+	if (cut.column == FIREFOX_STACKS)
+		put_sampled_stacks(json, &writer->tree, cut);
+	else if (cut.column == FIREFOX_TIMES)
+		put_times(json, writer->starts.items[cut.track->track->recording], cut);
+	else
+		put_weights(json, cut);
+	if (cut.end < cut.track->count)
+		return NULL;
+	json_end_array(json);
+	if (cut.column == FIREFOX_WEIGHTS) {
+		json_end_object(json);
+		json_end_object(json);
+	}
+	return NULL;
 }
 
 /* Finds each recording's first sample. Their clocks differ, so each is shown as starting at 0. */
 static struct error *find_starts(struct firefox_writer *writer)
 {
-	for (size_t i = 0; i < writer->timeline.tree->merged->recordings.count; i++)
+	for (size_t i = 0; i < writer->timeline.paths.merged->recordings.count; i++)
 		TRY(vec_push(&writer->starts, UINT64_MAX));
-	vec_for_each(track, &writer->timeline.tracks) {
-		uint64_t *start = &writer->starts.items[(*track)->recording];
+	vec_for_each(shown, &writer->timeline.tracks) {
+		uint64_t *start = &writer->starts.items[shown->track->recording];
 
-		vec_for_each(sample, &(*track)->timeline)
-			*start = MIN(*start, sample->time);
+		*start = MIN(*start, shown->earliest);
 	}
 	return NULL;
 }
@@ -388,30 +432,32 @@ static struct error *write_threads(struct firefox_writer *writer, struct sink *s
 	AUTO(first_tracks_free) struct first_tracks firsts = { 0 };
 	struct track_ids ids;
 
-	json_begin_array(&writer->json, "threads");
-	vec_for_each(track, &writer->timeline.tracks) {
-		TRY(choose_ids(&firsts, *track, writer->timeline.tree->merged->recordings.count,
-			       &ids));
-		TRY(put_thread(writer, *track, ids));
-		TRY(text_flush_if_full(&writer->text, sink));
+	vec_for_each(shown, &writer->timeline.tracks) {
+		TRY(choose_ids(&firsts, shown->track, writer->starts.count, &ids));
+		TRY(vec_push(&writer->ids, ids));
 	}
+	json_begin_array(&writer->json, "threads");
+	TRY(text_flush(&writer->text, sink));
+	TRY(timeline_write(&writer->timeline, &writer->columns, sink));
 	json_end_array(&writer->json);
 	return NULL;
 }
 
 static struct error *write_firefox(const struct export_request *request, struct sink *sink)
 {
-	AUTO(writer_free) struct firefox_writer writer = { .json = { &writer.text } };
+	AUTO(writer_free)
+	struct firefox_writer writer = { { FIREFOX_COLUMN_COUNT, put_cut }, { &writer.text } };
 	struct json *json = &writer.json;
 
 	TRY(timeline_collect(request, &writer.timeline));
+	TRY(stack_tree_make(&writer.timeline.paths, SIZE_MAX, &writer.tree));
 	TRY(find_starts(&writer));
-	TRY(markers_gather(&writer.timeline, &writer.markers));
+	TRY(markers_gather(&writer.timeline, &writer.tree, &writer.markers));
 	json_begin_object(json, NULL);
 	put_meta(json, &writer.timeline);
 	json_begin_array(json, "libs");
 	json_end_array(json);
-	TRY(put_shared_tables(&writer));
+	TRY(write_shared_tables(&writer, sink));
 	TRY(write_threads(&writer, sink));
 	json_end_object(json);
 	text_put_char(&writer.text, '\n');

@@ -17,14 +17,22 @@ struct thread_markers {
 	VEC(struct marker) list;
 };
 
+static const struct stack_node *node_of(const struct markers *markers,
+					const struct timed_sample *sample)
+{
+	return stack_tree_count_of(markers->tree, sample->row)->node;
+}
+
 /* A wait is named after its state. Running time is left to the samples. */
 static struct error *add_track(struct markers *markers, struct thread_markers *thread,
-			       const struct sample_track *track)
+			       const struct timeline_track *shown)
 {
+	const struct sample_track *track = shown->track;
 	bool is_of_spans = event_is_of_spans(&track->event->first);
 
-	vec_for_each(sample, &track->timeline) {
-		enum label_kind kind = sample->node->label->kind;
+	for (size_t i = 0; i < shown->count; i++) {
+		const struct timed_sample *sample = shown->samples[i].timed;
+		enum label_kind kind = node_of(markers, sample)->label->kind;
 		bool is_wait = label_kind_is_wait(kind);
 		struct marker marker = { sample,
 					 .phase = is_of_spans ? PHASE_INTERVAL : PHASE_INSTANT };
@@ -45,16 +53,18 @@ static int compare_times(const void *left, const void *right)
 	const struct marker *a = left, *b = right;
 
 	return COMPARE(a->sample->time, b->sample->time) ?: COMPARE(a->name->index, b->name->index)
-		?: COMPARE(a->sample, b->sample);
+		?: COMPARE(a->sample->sequence, b->sample->sequence);
 }
 
-struct error *markers_gather(const struct timeline *timeline, struct markers *markers)
+struct error *markers_gather(const struct timeline *timeline, const struct stack_tree *tree,
+			     struct markers *markers)
 {
 	struct thread_markers *thread;
 
-	vec_for_each(track, &timeline->tracks) {
-		const struct event *event = &(*track)->event->first;
-		uintptr_t life = (uintptr_t)(*track)->thread->life;
+	markers->tree = tree;
+	vec_for_each(shown, &timeline->tracks) {
+		const struct event *event = &shown->track->event->first;
+		uintptr_t life = (uintptr_t)shown->track->thread->life;
 
 		if (!event_is_of_spans(event) && event->attr.type != PERF_TYPE_TRACEPOINT)
 			continue;
@@ -62,7 +72,7 @@ struct error *markers_gather(const struct timeline *timeline, struct markers *ma
 			thread = TRY_ALLOC(arena_new(&markers->names.arena, struct thread_markers));
 			TRY(table_add(&markers->by_thread, life, thread));
 		}
-		TRY(add_track(markers, thread, *track));
+		TRY(add_track(markers, thread, shown));
 	}
 	table_for_each(thread, &markers->by_thread)
 		vec_sort(&thread->list, compare_times);
@@ -114,13 +124,15 @@ void markers_put_schema(struct json *json)
 	json_end_array(json);
 }
 
-static void put_data(struct json *json, const struct marker *marker, double time)
+static void put_data(const struct markers *markers, struct json *json, const struct marker *marker,
+		     double time)
 {
 	const struct timed_sample *sample = marker->sample;
 	bool is_wait = label_kind_is_wait(marker->name->kind);
-	const char *text = sample->keys
-				   ? sample->keys->items[is_wait ? MARKER_WAKER : MARKER_TRACE].text
-				   : NO_VALUE;
+	const struct row_labels *keys =
+		markers->tree->paths->merged->profile->rows.items[sample->row].context->labels;
+	const char *text =
+		keys ? keys->items[is_wait ? MARKER_WAKER : MARKER_TRACE].text : NO_VALUE;
 
 	json_begin_object(json, NULL);
 	json_string(json, "type", is_wait ? "Wait" : "Tracepoint");
@@ -128,7 +140,7 @@ static void put_data(struct json *json, const struct marker *marker, double time
 		json_string(json, is_wait ? "waker" : "trace", text);
 	json_begin_object(json, "cause");
 	json_decimal(json, "time", time, 6);
-	json_unsigned(json, "stack", sample->node->index - 1);
+	json_unsigned(json, "stack", node_of(markers, sample)->index - 1);
 	json_end_object(json);
 	json_end_object(json);
 }
@@ -149,7 +161,7 @@ void markers_put(const struct markers *markers, struct json *json, const struct 
 	json_end_array(json);
 	json_begin_array(json, "data");
 	vec_for_each(marker, &own->list)
-		put_data(json, marker, in_ms(marker->sample->time - start));
+		put_data(markers, json, marker, in_ms(marker->sample->time - start));
 	json_end_array(json);
 	json_begin_array(json, "startTime");
 	vec_for_each(marker, &own->list)

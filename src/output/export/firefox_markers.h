@@ -2,17 +2,19 @@
  */
 #pragma once
 
-#include "base/json.h"
 #include "output/export/timeline.h"
+#include "profile/stack_tree.h"
 
 /* A zeroed set is empty. */
 struct markers {
+	const struct stack_tree *tree;
 	struct stack_labels names;
 	struct table by_thread; /* of struct thread_markers, by the thread's lifetime */
 };
 
-/* The markers borrow from the timeline. */
-MUST_CHECK struct error *markers_gather(const struct timeline *timeline, struct markers *markers);
+/* The markers borrow from the timeline, and from the tree of its paths. */
+MUST_CHECK struct error *markers_gather(const struct timeline *timeline,
+					const struct stack_tree *tree, struct markers *markers);
 void markers_free(struct markers *markers);
 
 void markers_put_schema(struct json *json);

@@ -1,6 +1,26 @@
 /* Writes folded stacks, as flamegraph.pl reads them: "thread;outermost;innermost period". */
+#include "base/pieces.h"
 #include "output/export/export.h"
-#include "profile/flame.h"
+#include "profile/path_order.h"
+
+enum {
+	PATHS_PER_PIECE = 1024
+};
+
+struct folded_writer {
+	struct stack_paths paths;
+	struct sorted_paths sorted;
+	struct text names;	 /* of all labels, each with a semicolon */
+	VEC(size_t) name_starts; /* by label, and then the end of the last */
+};
+
+static void writer_free(struct folded_writer *writer)
+{
+	stack_paths_free(&writer->paths);
+	vec_free(&writer->sorted);
+	text_free(&writer->names);
+	vec_free(&writer->name_starts);
+}
 
 /*
  * Turns the space before a name's trailing number into '_', since the number would be read as the
@@ -37,38 +57,59 @@ static void put_name(struct text *text, const struct stack_label *label)
 	join_last_number(text, start);
 }
 
-static struct error *write_lines(const struct flame *flame, struct sink *sink)
+static struct error *spell_names(struct folded_writer *writer)
 {
-	AUTO(text_free) struct text text = { 0 };
-	AUTO(vec_free) struct stack_path path = { 0 };
-
-	vec_for_each(box, &flame->boxes) {
-		if (!box->self.samples)
-			continue;
-		TRY(stack_path_to(&path, box->node));
-		vec_for_each(node, &path.nodes) {
-			put_name(&text, (*node)->label);
-			text_put_char(&text, *node == box->node ? ' ' : ';');
-		}
-		text_put_unsigned(&text, box->self.period, 0);
-		text_put_char(&text, '\n');
-		TRY(text_flush_if_full(&text, sink));
+	vec_for_each(label, &writer->paths.labels.list) {
+		TRY(vec_push(&writer->name_starts, writer->names.size));
+		put_name(&writer->names, *label);
+		text_put_char(&writer->names, ';');
 	}
-	return text_flush(&text, sink);
+	TRY(vec_push(&writer->name_starts, writer->names.size));
+	return text_error(&writer->names);
+}
+
+static struct error *put_lines(void *context, struct piece *piece)
+{
+	const struct folded_writer *writer = context;
+	struct text *out = &piece->text;
+
+	for (size_t i = piece->first; i < piece->end; i++) {
+		const struct stack_path *path = writer->sorted.list.items[i].item;
+		struct weight weight;
+
+		if (writer->sorted.list.items[i].word)
+			continue;
+		sorted_paths_add_up(&writer->paths, &writer->sorted, i, &weight);
+		for (size_t step = 0, length = path_length(path); step < length; step++) {
+			const size_t *start =
+				&writer->name_starts.items[path_step(&writer->paths, path, step)];
+
+			text_put(out, writer->names.data + start[0],
+				 start[1] - start[0] - (step + 1 == length));
+		}
+		text_put_char(out, ' ');
+		text_put_unsigned(out, weight.period, 0);
+		text_put_char(out, '\n');
+		TRY(piece_flush_if_full(piece));
+	}
+	return NULL;
 }
 
 static struct error *write_folded(const struct export_request *request, struct sink *sink)
 {
-	struct stack_tree_options options = { .by_name = true, .thread_names = true };
-	AUTO(stack_tree_destroyp) struct stack_tree *tree = NULL;
-	AUTO(flame_free) struct flame flame = { 0 };
+	struct stack_path_options options = { .by_name = true, .thread_names = true };
+	AUTO(writer_free) struct folded_writer writer = { 0 };
 	const struct merged_event *event;
 
 	TRY(event_set_choose_one(&request->merged->events, request->event, request->notifier,
 				 &event));
-	TRY(stack_tree_create(request->merged, options, &tree));
-	TRY(flame_lay_out(tree, event, false, &flame));
-	return write_lines(&flame, sink);
+	TRY(stack_paths_make(request->merged, options, &writer.paths));
+	TRY(paths_sort(&writer.paths, event, &writer.sorted));
+	TRY(spell_names(&writer));
+	return pieces_write(
+		writer.paths.pool,
+		(struct pieces){ writer.sorted.list.count, PATHS_PER_PIECE, put_lines, &writer },
+		sink);
 }
 
 const struct export_format folded_format = {

@@ -1,4 +1,5 @@
 /* Writes pprof's profile.proto. Each event has two values in every sample: count and period. */
+#include "base/pieces.h"
 #include "output/export/export.h"
 #include "output/export/pprof_tables.h"
 #include "output/export/protobuf.h"
@@ -6,6 +7,8 @@
 
 enum {
 	MAX_EVENTS = 256, /* the file's size is proportional to samples times events */
+	ROWS_PER_PIECE = 2048,
+	ROWS_AHEAD = 8,
 };
 
 enum value_type_field {
@@ -35,8 +38,9 @@ struct pprof_writer {
 	struct text scratch;
 
 	/* These are of the recording whose samples are being written. */
-	const char *host;
-	struct table labels; /* from a thread to the `struct bytes` of its encoded labels */
+	const struct merged_recording *recording;
+	const struct profile *profile;
+	VEC(struct bytes) labels; /* encoded, by the id of a row's context */
 	struct arena label_arena;
 };
 
@@ -44,7 +48,7 @@ static void writer_free(struct pprof_writer *writer)
 {
 	pprof_tables_free(&writer->tables);
 	vec_free(&writer->columns);
-	table_free(&writer->labels);
+	vec_free(&writer->labels);
 	arena_free(&writer->label_arena);
 	text_free(&writer->scratch);
 }
@@ -138,89 +142,123 @@ static struct error *put_label(struct pprof_writer *writer, const char *key, con
 	return text_error(&writer->scratch);
 }
 
-static struct error *find_labels(struct pprof_writer *writer, const struct thread_name *thread,
-				 struct bytes **labels)
+static struct error *encode_labels(struct pprof_writer *writer, const struct row_context *context)
 {
-	struct arena *arena = &writer->label_arena;
+	const struct thread_name *thread = context->thread;
 	struct text *encoded = &writer->scratch;
 
-	*labels = table_get(&writer->labels, (uintptr_t)thread);
-	if (*labels)
-		return NULL;
-
 	encoded->size = 0;
-	if (writer->host)
-		TRY(put_label(writer, "host", writer->host, 0));
+	if (context->state != THREAD_UNSTATED)
+		TRY(put_label(writer, "state", thread_state_name(context->state), 0));
+	if (writer->recording->hostname)
+		TRY(put_label(writer, "host", writer->recording->hostname, 0));
 	TRY(put_label(writer, "process", thread->program->comm, 0));
 	TRY(put_label(writer, "thread", thread->comm, 0));
 	TRY(put_label(writer, "pid", NULL, thread->pid));
 	TRY(put_label(writer, "tid", NULL, thread->tid));
-
-	*labels = TRY_ALLOC(arena_new(arena, struct bytes));
-	(*labels)->data = TRY_ALLOC(arena_copy(arena, encoded->data, encoded->size));
-	(*labels)->size = encoded->size;
-	return table_add(&writer->labels, (uintptr_t)thread, *labels);
+	writer->labels.items[context->id] = (struct bytes){
+		TRY_ALLOC(arena_copy(&writer->label_arena, encoded->data, encoded->size)),
+		encoded->size
+	};
+	return NULL;
 }
 
-static struct error *put_sample(struct pprof_writer *writer, const struct profile_row *row,
-				const struct merged_event *event)
+/* Returns NULL for a row of an event that has no column. */
+static const struct merged_event *column_of(const struct pprof_writer *writer,
+					    const struct profile_row *row)
 {
-	struct text *sample = &writer->scratch, *profile = &writer->tables.profile;
-	struct drawn_stack stack = drawn_stack_of(row->stack);
-	struct bytes *labels;
+	const struct merged_event *event = writer->recording->events[row->context->event->index];
 
-	TRY(find_labels(writer, row->context->thread, &labels));
-	sample->size = 0;
+	return writer->columns.count > 1 || event == writer->columns.items[0] ? event : NULL;
+}
 
-	size_t begun = protobuf_begin(sample, SAMPLE_LOCATIONS);
+/* Writes all that the samples refer to, which is numbered in the order of first use. */
+static struct error *write_tables(struct pprof_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	AUTO(vec_free) VEC(bool) is_known = { 0 }; /* by stack id */
+
+	TRY(vec_resize(&is_known, stack_set_id_limit(&profile->store.stacks)));
+	vec_for_each(row, &profile->rows) {
+		if (vec_last(&profile->rows) - row >= ROWS_AHEAD)
+			prefetch(row[ROWS_AHEAD].stack);
+		if (!column_of(writer, row))
+			continue;
+		if (!writer->labels.items[row->context->id].size)
+			TRY(encode_labels(writer, row->context));
+		if (is_known.items[row->stack->id])
+			continue;
+		is_known.items[row->stack->id] = true;
+
+		struct drawn_stack stack = drawn_stack_of(profile, row->stack);
+
+		for (size_t i = 0; i < stack.depth; i++)
+			if (!writer->tables.locations.items[drawn_stack_frame_id(&stack, i)])
+				TRY(pprof_add_location(&writer->tables,
+						       drawn_stack_frame(&stack, i)));
+		TRY(text_flush_if_full(&writer->tables.profile, writer->sink));
+	}
+	return text_flush(&writer->tables.profile, writer->sink);
+}
+
+static void put_sample(const struct pprof_writer *writer, const struct profile_row *row,
+		       const struct merged_event *event, struct text *out)
+{
+	struct drawn_stack stack = drawn_stack_of(writer->profile, row->stack);
+	struct bytes labels = writer->labels.items[row->context->id];
+	size_t sample = protobuf_begin(out, PROFILE_SAMPLE);
+	size_t begun = protobuf_begin(out, SAMPLE_LOCATIONS);
 
 	for (size_t i = 0; i < stack.depth; i++) {
-		const struct frame *frame = drawn_stack_frame(&stack, i);
-		uint64_t location;
+		uint64_t location = writer->tables.locations.items[drawn_stack_frame_id(&stack, i)];
 
-		if (frame != frame->physical)
-			continue;
-		TRY(pprof_location(&writer->tables, frame, &location));
-		text_put_uleb128(sample, location);
+		if (location != INLINED_LOCATION)
+			text_put_uleb128(out, location);
 	}
-	protobuf_end(sample, begun);
+	protobuf_end(out, begun);
 
-	begun = protobuf_begin(sample, SAMPLE_VALUES);
+	begun = protobuf_begin(out, SAMPLE_VALUES);
 	vec_for_each(column, &writer->columns) {
-		text_put_uleb128(sample, *column == event ? row->weight.samples : 0);
-		text_put_uleb128(sample, *column == event ? row->weight.period : 0);
+		text_put_uleb128(out, *column == event ? row->weight.samples : 0);
+		text_put_uleb128(out, *column == event ? row->weight.period : 0);
 	}
-	protobuf_end(sample, begun);
+	protobuf_end(out, begun);
+	text_put(out, labels.data, labels.size);
+	protobuf_end(out, sample);
+}
 
-	if (row->context->state != THREAD_UNSTATED)
-		TRY(put_label(writer, "state", thread_state_name(row->context->state), 0));
+static struct error *put_samples(void *context, struct piece *piece)
+{
+	const struct pprof_writer *writer = context;
 
-	begun = protobuf_begin(profile, PROFILE_SAMPLE);
-	text_put(profile, sample->data, sample->size);
-	text_put(profile, labels->data, labels->size);
-	protobuf_end(profile, begun);
-	return text_error(sample);
+	for (size_t i = piece->first; i < piece->end; i++) {
+		const struct profile_row *row = &writer->profile->rows.items[i];
+		const struct merged_event *event = column_of(writer, row);
+
+		if (event)
+			put_sample(writer, row, event, &piece->text);
+		TRY(piece_flush_if_full(piece));
+	}
+	return NULL;
 }
 
 static struct error *write_samples(struct profile_visitor *visitor, size_t index,
 				   const struct profile *profile)
 {
 	struct pprof_writer *writer = container_of(visitor, struct pprof_writer, visitor);
-	const struct merged_recording *recording = &writer->merged->recordings.items[index];
 
-	writer->host = recording->hostname;
-	table_free(&writer->labels);
+	writer->recording = &writer->merged->recordings.items[index];
+	writer->profile = profile;
+	writer->labels.count = 0;
 	arena_free(&writer->label_arena);
+	TRY(vec_resize(&writer->labels, profile->store.contexts.count));
 	/* Several recordings are merged by name, whatever their builds. */
 	TRY(pprof_begin_recording(&writer->tables, profile, writer->merged->recordings.count == 1));
-	vec_for_each(row, &profile->rows) {
-		const struct merged_event *event = recording->events[row->context->event->index];
-
-		if (writer->columns.count > 1 || event == writer->columns.items[0])
-			TRY(put_sample(writer, row, event));
-		TRY(text_flush_if_full(&writer->tables.profile, writer->sink));
-	}
-	return NULL;
+	TRY(write_tables(writer));
+	return pieces_write(
+		profile->pool,
+		(struct pieces){ profile->rows.count, ROWS_PER_PIECE, put_samples, writer },
+		writer->sink);
 }
 
 /*

@@ -88,7 +88,7 @@ struct error *pprof_begin_recording(struct pprof_tables *tables, const struct pr
 	tables->builds = tags_builds ? &profile->builds : NULL;
 	table_free(&tables->mappings);
 	tables->locations.count = 0;
-	return vec_resize(&tables->locations, profile->frame_count);
+	return vec_resize(&tables->locations, profile->frames.list.count);
 }
 
 static struct error *find_function(struct pprof_tables *tables, const struct frame *frame,
@@ -210,16 +210,13 @@ static struct error *put_location(struct pprof_tables *tables, const struct fram
 	return NULL;
 }
 
-struct error *pprof_location(struct pprof_tables *tables, const struct frame *frame, uint64_t *id)
+struct error *pprof_add_location(struct pprof_tables *tables, const struct frame *frame)
 {
-	uint64_t *known = &tables->locations.items[frame->id];
+	bool is_physical = frame == frame->physical;
 
-	if (!*known) {
-		*known = ++tables->location_count;
-		TRY(put_location(tables, frame, *known));
-	}
-	*id = *known;
-	return NULL;
+	tables->locations.items[frame->id] =
+		is_physical ? ++tables->location_count : INLINED_LOCATION;
+	return is_physical ? put_location(tables, frame, tables->location_count) : NULL;
 }
 
 static struct error *put_mapping(struct pprof_tables *tables, const struct pprof_mapping *mapping)

@@ -24,6 +24,9 @@ enum profile_field {
 	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
 };
 
+/* The location of an inlined frame, which is part of that of its physical frame. */
+#define INLINED_LOCATION UINT64_MAX
+
 /* Zeroed tables are empty. */
 struct pprof_tables {
 	struct text profile;
@@ -45,9 +48,8 @@ MUST_CHECK struct error *pprof_begin_recording(struct pprof_tables *tables,
 /* Finds or adds a string. The first must be "", and NULL counts as that. */
 MUST_CHECK struct error *pprof_string(struct pprof_tables *tables, const char *string,
 				      uint64_t *index);
-/* Finds or adds the location of a physical frame, with the calls inlined there. */
-MUST_CHECK struct error *pprof_location(struct pprof_tables *tables, const struct frame *frame,
-					uint64_t *id);
+/* Sets the `locations` entry of a frame that has none. A physical one holds its inlined calls. */
+MUST_CHECK struct error *pprof_add_location(struct pprof_tables *tables, const struct frame *frame);
 /* Writes the mappings, whose extents are known only after the last location. */
 MUST_CHECK struct error *pprof_put_mappings(struct pprof_tables *tables);
 

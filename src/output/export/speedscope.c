@@ -1,19 +1,22 @@
 /* Writes speedscope's JSON: one "sampled" profile for each track, in time order. */
-#include "base/json.h"
 #include "output/export/timeline.h"
 
+enum speedscope_column {
+	SPEEDSCOPE_STACKS,
+	SPEEDSCOPE_WEIGHTS,
+	SPEEDSCOPE_COLUMN_COUNT,
+};
+
 struct speedscope_writer {
-	struct json json;
-	struct text text, name;
-	struct stack_path path;
-	struct sink *sink;
+	struct timeline_columns columns;
+	struct timeline timeline;
+	struct text text;
 };
 
 static void writer_free(struct speedscope_writer *writer)
 {
+	timeline_free(&writer->timeline);
 	text_free(&writer->text);
-	text_free(&writer->name);
-	vec_free(&writer->path.nodes);
 }
 
 static void put_frames(struct json *json, const struct stack_labels *labels)
@@ -31,87 +34,101 @@ static void put_frames(struct json *json, const struct stack_labels *labels)
 }
 
 /* Consecutive samples with one stack are written as one. */
-static bool ends_a_run(const struct sample_track *track, const struct timed_sample *sample)
+static bool begins_a_run(const struct timeline *timeline, const struct timeline_track *track,
+			 size_t index)
 {
-	return sample == vec_last(&track->timeline) || sample[1].node != sample->node;
+	if (!index || index == track->count)
+		return true;
+
+	const struct stack_path *a = timeline_path(timeline, &track->samples[index - 1]);
+	const struct stack_path *b = timeline_path(timeline, &track->samples[index]);
+
+	return a != b && (path_length(a) != path_length(b) ||
+			  paths_common_length(&timeline->paths, a, b) < path_length(a));
 }
 
-static struct error *write_stacks(struct speedscope_writer *writer,
-				  const struct sample_track *track)
+static void put_stack(struct json *json, const struct stack_paths *paths,
+		      const struct stack_path *path)
 {
-	struct json *json = &writer->json;
-
-	json_begin_array(json, "samples");
-	vec_for_each(sample, &track->timeline) {
-		if (!ends_a_run(track, sample))
-			continue;
-		TRY(stack_path_to(&writer->path, sample->node));
-		json_begin_array(json, NULL);
-		vec_for_each(node, &writer->path.nodes)
-			json_unsigned(json, NULL, (*node)->label->index);
-		json_end_array(json);
-		TRY(text_flush_if_full(&writer->text, writer->sink));
-	}
+	json_begin_array(json, NULL);
+	for (size_t step = 0, length = path_length(path); step < length; step++)
+		json_numbers(json, &(uint64_t){ path_step(paths, path, step) }, 1);
 	json_end_array(json);
-	return NULL;
 }
 
-static void put_weights(struct json *json, const struct sample_track *track)
+static void put_weight(struct json *json, const struct timeline *timeline,
+		       const struct timeline_track *track, size_t index)
 {
 	uint64_t period = 0;
 
-	json_begin_array(json, "weights");
-	vec_for_each(sample, &track->timeline) {
-		period += sample->period;
-		if (ends_a_run(track, sample)) {
-			json_unsigned(json, NULL, period);
-			period = 0;
-		}
-	}
-	json_end_array(json);
+	do
+		period += track->samples[index++].timed->period;
+	while (!begins_a_run(timeline, track, index));
+	json_unsigned(json, NULL, period);
 }
 
-static struct error *write_track(struct speedscope_writer *writer, const struct timeline *timeline,
+static struct error *begin_track(struct json *json, const struct timeline *timeline,
 				 const struct sample_track *track)
 {
 	const struct thread_name *thread = track->thread;
-	struct json *json = &writer->json;
+	AUTO(text_free) struct text name = { 0 };
 
-	writer->name.size = 0;
-	text_printf(&writer->name, "%s %d/%d", thread->comm, thread->pid, thread->tid);
-	timeline_put_track_suffix(timeline, track, &writer->name);
-
+	text_printf(&name, "%s %d/%d", thread->comm, thread->pid, thread->tid);
+	timeline_put_track_suffix(timeline, track, &name);
 	json_begin_object(json, NULL);
 	json_string(json, "type", "sampled");
-	json_string(json, "name", text_string(&writer->name));
+	json_string(json, "name", text_string(&name));
 	json_string(json, "unit", event_is_clock(&track->event->first) ? "nanoseconds" : "none");
 	json_unsigned(json, "startValue", 0);
 	json_unsigned(json, "endValue", track->total.period);
-	TRY(write_stacks(writer, track));
-	put_weights(json, track);
-	json_end_object(json);
-	return text_error(&writer->name);
+	return text_error(&name);
+}
+
+static struct error *put_cut(const struct timeline_columns *columns, struct timeline_cut cut,
+			     struct json *json)
+{
+	const struct timeline *timeline =
+		&container_of(columns, struct speedscope_writer, columns)->timeline;
+	bool is_of_stacks = cut.column == SPEEDSCOPE_STACKS;
+
+	if (!cut.first && is_of_stacks)
+		TRY(begin_track(json, timeline, cut.track->track));
+	if (!cut.first)
+		json_begin_array(json, is_of_stacks ? "samples" : "weights");
+	for (size_t i = cut.first; i < cut.end; i++) {
+		if (!begins_a_run(timeline, cut.track, i))
+			continue;
+		if (is_of_stacks)
+			put_stack(json, &timeline->paths,
+				  timeline_path(timeline, &cut.track->samples[i]));
+		else
+			put_weight(json, timeline, cut.track, i);
+	}
+	if (cut.end == cut.track->count)
+		json_end_array(json);
+	if (cut.end == cut.track->count && !is_of_stacks)
+		json_end_object(json);
+	return NULL;
 }
 
 static struct error *write_speedscope(const struct export_request *request, struct sink *sink)
 {
 	AUTO(writer_free)
-	struct speedscope_writer writer = { .json = { &writer.text }, .sink = sink };
-	AUTO(timeline_free) struct timeline timeline = { 0 };
-	struct json *json = &writer.json;
+	struct speedscope_writer writer = { { SPEEDSCOPE_COLUMN_COUNT, put_cut } };
+	struct json json = { &writer.text };
 
-	TRY(timeline_collect(request, &timeline));
-	json_begin_object(json, NULL);
-	json_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
-	json_string(json, "exporter", "perfsym@" PERFSYM_VERSION);
-	json_string(json, "name", request->merged->recordings.items[0].path);
-	json_unsigned(json, "activeProfileIndex", 0);
-	put_frames(json, &timeline.tree->labels);
-	json_begin_array(json, "profiles");
-	vec_for_each(track, &timeline.tracks)
-		TRY(write_track(&writer, &timeline, *track));
-	json_end_array(json);
-	json_end_object(json);
+	TRY(timeline_collect(request, &writer.timeline));
+	json_begin_object(&json, NULL);
+	json_string(&json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+	json_string(&json, "exporter", "perfsym@" PERFSYM_VERSION);
+	json_string(&json, "name", request->merged->recordings.items[0].path);
+	json_unsigned(&json, "activeProfileIndex", 0);
+	put_frames(&json, &writer.timeline.paths.labels);
+	json_begin_array(&json, "profiles");
+	TRY(text_flush(&writer.text, sink));
+	TRY(timeline_write(&writer.timeline, &writer.columns, sink));
+	json_end_array(&json);
+	json_end_object(&json);
 	text_put_char(&writer.text, '\n');
 	return text_flush(&writer.text, sink);
 }

@@ -193,7 +193,9 @@ static struct error *choose_functions(struct recording_indexer *indexer)
 struct error *page_codes_add(struct page_codes *codes, size_t recording,
 			     const struct profile *profile)
 {
-	AUTO(indexer_free) struct recording_indexer indexer = { codes, recording, profile };
+	AUTO(indexer_free)
+	struct recording_indexer indexer = { codes, recording, profile,
+					     .samples.omits_places = true };
 
 	TRY(choose_functions(&indexer));
 	TRY(pool_for(session_catalog(profile->session)->pool, indexer.functions.count,

@@ -2,8 +2,6 @@
 
 #include <libdeflate.h>
 
-#include "base/sort.h"
-
 enum {
 	FEWEST_SLICES = 64, /* a page may grow rather than have fewer */
 	COMPRESSION_LEVEL = 1,
@@ -114,7 +112,7 @@ static struct error *put_counts(struct page_columns *columns, const struct stack
 	AUTO(vec_free) VEC(uint64_t) by_track = { 0 };
 	uint64_t node = 0;
 
-	TRY(vec_resize(&by_track, tree->tracks.count));
+	TRY(vec_resize(&by_track, tree->paths->tracks.count));
 	vec_for_each(count, &tree->counts) {
 		uint64_t key =
 			(uint64_t)count->track->index << 32 | places[count->node->index].number;
@@ -122,8 +120,8 @@ static struct error *put_counts(struct page_columns *columns, const struct stack
 		TRY(vec_push(&columns->counts, (struct ordered_count){ key, count }));
 		by_track.items[count->track->index]++;
 	}
-	TRY(sort_by_key(columns->counts.items, columns->counts.count,
-			sizeof(struct ordered_count)));
+	TRY(parallel_sort_by_key(tree->paths->pool, columns->counts.items, columns->counts.count,
+				 sizeof(struct ordered_count)));
 	vec_for_each(counts, &by_track)
 		text_put_uleb128(&columns->texts[PAGE_TRACK_COUNTS], *counts);
 	vec_for_each(each, &columns->counts)
@@ -138,11 +136,10 @@ static struct error *order_cells(const struct page_columns *columns, const struc
 
 	TRY(vec_resize(&places, columns->counts.count));
 	for (uint32_t place = 0; place < places.count; place++)
-		places.items[columns->counts.items[place].count - graph->tree->counts.items] =
-			place;
+		places.items[columns->counts.items[place].count - graph->tree.counts.items] = place;
 	vec_for_each(cell, &graph->activity->cells)
 		cell->subject = places.items[cell->subject];
-	return activity_merge(graph->activity);
+	return activity_merge(graph->activity, graph->pool);
 }
 
 static const struct merged_event *event_of(const struct page_columns *columns,
@@ -154,7 +151,7 @@ static const struct merged_event *event_of(const struct page_columns *columns,
 /* Spans are cut anywhere, and so have no unit. */
 static struct error *find_period_units(struct page_columns *columns, const struct flamegraph *graph)
 {
-	const struct event_set *events = &graph->tree->merged->events;
+	const struct event_set *events = &graph->paths.merged->events;
 
 	TRY(vec_resize(&columns->period_units, events->list.count));
 	vec_for_each(event, &events->list)
@@ -211,10 +208,10 @@ static void put_cells(struct page_columns *columns, const struct flamegraph *gra
 struct error *columns_make(struct page_columns *columns, const struct flamegraph *graph)
 {
 	AUTO_FREE struct node_place *places =
-		TRY_ALLOC(calloc(graph->tree->nodes.count, sizeof(*places)));
+		TRY_ALLOC(calloc(graph->tree.nodes.count, sizeof(*places)));
 
-	TRY(put_nodes(columns, graph->tree, places));
-	TRY(put_counts(columns, graph->tree, places));
+	TRY(put_nodes(columns, &graph->tree, places));
+	TRY(put_counts(columns, &graph->tree, places));
 	TRY(order_cells(columns, graph));
 	TRY(find_period_units(columns, graph));
 	put_cells(columns, graph);
@@ -235,7 +232,7 @@ struct error *columns_fit(struct page_columns *columns, const struct flamegraph 
 	while (size_of(columns) > room &&
 	       activity_slice_count(graph->activity) >= 2 * FEWEST_SLICES) {
 		activity_coarsen(graph->activity);
-		TRY(activity_merge(graph->activity));
+		TRY(activity_merge(graph->activity, graph->pool));
 		put_cells(columns, graph);
 		TRY(pack_from(columns, PAGE_COUNT_CELLS, graph->pool));
 	}

@@ -1,4 +1,4 @@
-/* Draws a stack tree as a flame graph: an interactive HTML page, or a static SVG picture. */
+/* Draws a flame graph: an interactive HTML page, or a static SVG picture. */
 #pragma once
 
 #include "output/flamegraph/codes.h"
@@ -19,8 +19,10 @@ struct flame_judgement {
 };
 
 struct flamegraph {
-	struct stack_tree *tree; /* from flamegraph_make_tree() */
+	struct stack_paths paths; /* flamegraph_prepare() makes these, and for a page the tree */
+	struct stack_tree tree;
 	struct pool *pool;
+	size_t max_boxes;
 	const struct merged_event *event; /* the event to show; a page opens with it */
 	const char *title;
 	bool is_diff; /* compare two recordings, of which the first is the baseline */
@@ -31,24 +33,22 @@ struct flamegraph {
 	const struct flame_judgement *judgement; /* empty unless it is a difference */
 	const char *const *annotate_flags; /* make `annotate` read a recording as the page did */
 	size_t annotate_flag_count;
-	bool is_private; /* the user wants no code in it */
-	/* These limits keep a page small. A listing is one function's annotated code. */
-	size_t max_boxes, max_listings;
+	bool is_private;     /* the user wants no code in it */
+	size_t max_listings; /* a listing is one function's annotated code */
 };
 
 /*
- * Makes `graph->tree`, which the caller destroys. Meanwhile another thread loads the source lines
- * of the functions that are nearly sure to get a listing.
+ * Meanwhile another thread loads the source lines of the functions that are nearly sure to get a
+ * listing. Free the graph even after a failure.
  */
-MUST_CHECK struct error *flamegraph_make_tree(struct flamegraph *graph,
-					      const struct merged_profile *merged, bool by_name);
+MUST_CHECK struct error *flamegraph_prepare(struct flamegraph *graph,
+					    const struct merged_profile *merged, bool by_name);
+void flamegraph_free(struct flamegraph *graph);
 
-/*
- * Trims the tree, and writes a self-contained HTML file. `has_source` is set to whether the file
- * holds source text.
- */
-MUST_CHECK struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink *sink,
+/* Writes a self-contained HTML file. `has_source` is set to whether the file holds source text. */
+MUST_CHECK struct error *flamegraph_write_page(struct flamegraph *graph, struct sink *sink,
 					       bool *has_source);
+/* A picture of more than `max_boxes` lacks its deepest rows. */
 MUST_CHECK struct error *flamegraph_write_svg(const struct flamegraph *graph, struct sink *sink);
 
 /* The colour of a kind of box, in both HTML and SVG. A box's name decides its lightness. */

@@ -4,7 +4,7 @@
 
 struct listings_visitor {
 	struct profile_visitor visitor;
-	const struct flamegraph *graph;
+	struct flamegraph *graph;
 	struct page_parts *parts;
 };
 
@@ -100,10 +100,10 @@ static struct error *make_listings_of(struct profile_visitor *visitor, size_t re
 				      const struct profile *profile)
 {
 	struct listings_visitor *listings = container_of(visitor, struct listings_visitor, visitor);
-	const struct flamegraph *graph = listings->graph;
+	struct flamegraph *graph = listings->graph;
 	AUTO(maker_free)
 	struct listing_maker maker = {
-		profile, .callees = { .labels = &graph->tree->labels, listings->parts, recording }
+		profile, .callees = { .labels = &graph->paths.labels, listings->parts, recording }
 	};
 	AUTO(code_finder_free) struct code_finder finder = { profile };
 
@@ -120,10 +120,10 @@ static struct error *make_listings_of(struct profile_visitor *visitor, size_t re
 	return pool_for(graph->pool, maker.jobs.count, make_listing, &maker);
 }
 
-struct error *listings_make(struct page_parts *parts, const struct flamegraph *graph)
+struct error *listings_make(struct page_parts *parts, struct flamegraph *graph)
 {
 	struct listings_visitor listings = { { make_listings_of, has_listings_of }, graph, parts };
-	struct profile_source *source = graph->tree->merged->source;
+	struct profile_source *source = graph->paths.merged->source;
 
 	return source->revisit(source, &listings.visitor);
 }

@@ -4,4 +4,4 @@
 #include "output/flamegraph/parts.h"
 
 /* It may read a recording again, which only the thread that opened the recordings may do. */
-MUST_CHECK struct error *listings_make(struct page_parts *parts, const struct flamegraph *graph);
+MUST_CHECK struct error *listings_make(struct page_parts *parts, struct flamegraph *graph);

@@ -5,16 +5,14 @@
 #include "output/flamegraph/name_census.h"
 #include "output/flamegraph/template.h"
 #include "profile/flame.h"
-#include "profile/stack_trim.h"
 
 /* The timeline gives up resolution to keep a page within this. */
 #define USUAL_PAGE_SIZE 7900000
 
 struct page_writer {
-	const struct flamegraph *graph;
+	struct flamegraph *graph;
 	struct page_parts parts;
 	struct page_columns columns;
-	struct trimmed_stacks trimmed;
 	struct table problem_numbers;
 	VEC(const char *) problems;
 	struct text text;
@@ -63,10 +61,10 @@ static void put_tints(struct json *json)
 	put_tint(json, "shrunk", "smaller share", shrunk_tint);
 }
 
-static void put_recordings(struct json *json, const struct stack_tree *tree)
+static void put_recordings(struct json *json, const struct stack_paths *paths)
 {
 	json_begin_array(json, "recordings");
-	vec_for_each(recording, &tree->merged->recordings) {
+	vec_for_each(recording, &paths->merged->recordings) {
 		json_begin_object(json, NULL);
 		json_string(json, "path", recording->path);
 		json_string(json, "host", recording->hostname);
@@ -148,7 +146,7 @@ static struct error *put_labels(struct page_writer *writer)
 	vec_for_each(part, &writer->parts.all)
 		TRY(name_census_add(&names, (*part)->label->name));
 	json_begin_array(json, "labels");
-	vec_for_each(label, &writer->graph->tree->labels.list) {
+	vec_for_each(label, &writer->graph->paths.labels.list) {
 		json_begin_array(json, NULL);
 		json_string(json, NULL, (*label)->name);
 		json_string(json, NULL, (*label)->object);
@@ -168,10 +166,10 @@ static void put_birth(struct json *json, const struct lifetime *life)
 	json_decimal(json, NULL, (double)life->start / NS_PER_SECOND, 6);
 }
 
-static void put_tracks(struct json *json, const struct stack_tree *tree)
+static void put_tracks(struct json *json, const struct stack_paths *paths)
 {
 	json_begin_array(json, "tracks");
-	vec_for_each(track, &tree->tracks) {
+	vec_for_each(track, &paths->tracks) {
 		const struct thread_name *thread = (*track)->thread;
 
 		json_begin_array(json, NULL);
@@ -211,8 +209,8 @@ static void put_left_out(struct page_writer *writer)
 	struct json *json = &writer->json;
 
 	json_begin_object(json, "leftOut");
-	json_unsigned(json, "stacks", writer->trimmed.stacks);
-	json_unsigned(json, "samples", writer->trimmed.samples);
+	json_unsigned(json, "stacks", writer->graph->tree.trimmed_stacks);
+	json_unsigned(json, "samples", writer->graph->tree.trimmed_samples);
 	json_unsigned(json, "listings", writer->parts.left_out);
 	json_bool(json, "isPrivate", writer->graph->is_private);
 	json_end_object(json);
@@ -247,9 +245,9 @@ static struct error *put_profile(struct page_writer *writer, struct sink *sink)
 	json_unsigned(json, "event", graph->event->index);
 	put_strings(json, "annotateFlags", graph->annotate_flags, graph->annotate_flag_count);
 	put_tints(json);
-	put_recordings(json, graph->tree);
-	put_events(json, &graph->tree->merged->events, writer->columns.period_units.items);
-	put_tracks(json, graph->tree);
+	put_recordings(json, &graph->paths);
+	put_events(json, &graph->paths.merged->events, writer->columns.period_units.items);
+	put_tracks(json, &graph->paths);
 	TRY(put_labels(writer));
 	put_judgement(json, graph->judgement);
 	put_left_out(writer);
@@ -263,13 +261,11 @@ static struct error *put_profile(struct page_writer *writer, struct sink *sink)
 	return NULL;
 }
 
-struct error *flamegraph_write_page(const struct flamegraph *graph, struct sink *sink,
-				    bool *has_source)
+struct error *flamegraph_write_page(struct flamegraph *graph, struct sink *sink, bool *has_source)
 {
 	const char *gap = strstr(page_template, PAGE_PLACEHOLDER);
 	AUTO(writer_free) struct page_writer writer = { graph, .json.text = &writer.text };
 
-	TRY(stack_tree_trim(graph->tree, graph->max_boxes, &writer.trimmed));
 	TRY(parts_choose(&writer.parts, graph));
 	TRY(parts_find_sites(&writer.parts, graph));
 	TRY(pool_for(graph->pool, 2, make_large_part, &writer));

@@ -2,7 +2,8 @@
 
 enum {
 	/* For each label that may be listed, so many further parts of labels may be. */
-	FURTHER_PARTS = 3
+	FURTHER_PARTS = 3,
+	PATHS_AHEAD = 8,
 };
 
 void parts_free(struct page_parts *parts)
@@ -46,21 +47,22 @@ static size_t total_index(const struct flamegraph *graph, const struct sample_tr
 }
 
 static struct error *add_sampled_parts(struct page_parts *parts, const struct flamegraph *graph,
-				       const uint64_t *totals)
+				       const uint64_t *totals, double *by_count)
 {
-	const struct stack_tree *tree = graph->tree;
-	const struct profile *profile = tree->merged->profile;
+	const struct stack_paths *paths = &graph->paths;
 
-	TRY(vec_resize(&parts->by_row, profile->rows.count));
-	for (size_t row = 0; row < profile->rows.count; row++) {
-		const struct stack_count *count =
-			&tree->counts.items[tree->count_by_row.items[row]];
-		const struct stack_label *label = stack_count_self(count)->label;
-		struct page_part **part = &parts->by_row.items[row];
-		double percent = percent_of(profile->rows.items[row].weight.period,
-					    totals[total_index(graph, count->track)]);
+	TRY(vec_reserve(&parts->by_row, paths->by_row.count));
+	vec_for_each(path, &paths->by_row) {
+		const struct page_code *code = graph->codes->by_row.items[parts->by_row.count].code;
+		const struct stack_label *label = path_self(paths, path);
+		struct page_part **part = &parts->by_row.items[parts->by_row.count++];
+		double percent = percent_of(path_row(paths, path)->weight.period,
+					    totals[total_index(graph, path_track(paths, path))]);
 
-		TRY(find_part(parts, label, graph->codes->by_row.items[row].code, part));
+		if (vec_last(&paths->by_row) - path >= PATHS_AHEAD)
+			prefetch(path[PATHS_AHEAD].frame_ids);
+		TRY(find_part(parts, label, code, part));
+		by_count[graph->tree.count_by_row.items[path_row_number(paths, path)]] += percent;
 		(*part)->percent += percent;
 		parts->by_label.items[label->index].percent += percent;
 	}
@@ -69,23 +71,22 @@ static struct error *add_sampled_parts(struct page_parts *parts, const struct fl
 
 /* A function that only calls others has one part. It counts once for each of its boxes. */
 static struct error *add_callers(struct page_parts *parts, const struct flamegraph *graph,
-				 const uint64_t *totals)
+				 const double *by_count)
 {
-	const struct stack_tree *tree = graph->tree;
+	const struct stack_tree *tree = &graph->tree;
 	AUTO(vec_free) VEC(double) by_node = { 0 };
 	struct page_part *part;
 
 	TRY(vec_resize(&by_node, tree->nodes.count));
 	vec_for_each(count, &tree->counts)
-		by_node.items[count->node->index] +=
-			percent_of(count->weight.period, totals[total_index(graph, count->track)]);
+		by_node.items[count->node->index] += *by_count++;
 	for (size_t i = tree->nodes.count; --i;) {
 		const struct stack_node *node = tree->nodes.items[i];
 
 		by_node.items[node->parent->index] += by_node.items[i];
 		parts->by_label.items[node->label->index].callees_percent += by_node.items[i];
 	}
-	vec_for_each(label, &tree->labels.list) {
+	vec_for_each(label, &graph->paths.labels.list) {
 		const struct function *function = (*label)->function;
 
 		if (function && !function->is_inlined &&
@@ -153,15 +154,17 @@ static struct error *choose_listed(struct page_parts *parts, size_t most)
 
 struct error *parts_choose(struct page_parts *parts, const struct flamegraph *graph)
 {
-	const struct stack_tree *tree = graph->tree;
+	const struct stack_paths *paths = &graph->paths;
 	AUTO(vec_free) VEC(uint64_t) totals = { 0 };
+	AUTO(vec_free) VEC(double) percents = { 0 }; /* by count */
 
-	TRY(vec_resize(&totals, 2 * tree->merged->events.list.count));
-	vec_for_each(track, &tree->tracks)
+	TRY(vec_resize(&totals, 2 * paths->merged->events.list.count));
+	vec_for_each(track, &paths->tracks)
 		totals.items[total_index(graph, *track)] += (*track)->total.period;
-	TRY(vec_resize(&parts->by_label, tree->labels.list.count));
-	TRY(add_sampled_parts(parts, graph, totals.items));
-	TRY(add_callers(parts, graph, totals.items));
+	TRY(vec_resize(&parts->by_label, paths->labels.list.count));
+	TRY(vec_resize(&percents, graph->tree.counts.count));
+	TRY(add_sampled_parts(parts, graph, totals.items, percents.items));
+	TRY(add_callers(parts, graph, percents.items));
 	return choose_listed(parts, graph->max_listings);
 }
 
@@ -214,7 +217,7 @@ struct error *parts_find_sites(struct page_parts *parts, const struct flamegraph
 		}
 		TRY(find_site(parts, wanted, &site));
 		site->samples += cell->samples;
-		cell->subject = graph->tree->count_by_row.items[cell->subject];
+		cell->subject = graph->tree.count_by_row.items[cell->subject];
 		cell->place = site->number;
 	}
 	vec_for_each(label, &parts->by_label)

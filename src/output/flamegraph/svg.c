@@ -21,12 +21,20 @@ enum {
 #define THINNEST_ROW 2 /* the picture ends at the last row with a box this wide */
 
 struct svg_picture {
+	struct flame_visitor visitor;
 	const struct flamegraph *graph;
-	const struct flame_box *root;
+	struct weight total;
+	uint64_t baseline;
+
+	/* The first walk finds these. */
+	VEC(size_t) wide_counts; /* by depth: the boxes that are wide enough to draw */
+	size_t box_count;
 	uint32_t depth;
+	bool is_cut; /* by the limit on boxes */
+
+	VEC(struct flame_box) boxes; /* those that are drawn */
 	double largest_change;
 	bool shows_kind[LABEL_KIND_COUNT];
-	size_t hidden;
 	struct text text;
 };
 
@@ -49,36 +57,78 @@ static void put_xml(struct text *text, const char *string, size_t limit)
 
 static double pixels(const struct svg_picture *picture, uint64_t period)
 {
-	return percent_of(period, picture->root->total.period) * (WIDTH - 2 * MARGIN) / 100;
-}
-
-static bool is_visible(const struct svg_picture *picture, const struct flame_box *box)
-{
-	return box->node->depth <= picture->depth &&
-	       pixels(picture, box->total.period) >= THINNEST_BOX;
+	return percent_of(period, picture->total.period) * (WIDTH - 2 * MARGIN) / 100;
 }
 
 /* Returns how much a box's share differs from the baseline, in percentage points. */
 static double change_of(const struct svg_picture *picture, const struct flame_box *box)
 {
-	return percent_of(box->total.period, picture->root->total.period) -
-	       percent_of(box->baseline, picture->root->baseline);
+	return percent_of(box->total.period, picture->total.period) -
+	       percent_of(box->baseline, picture->baseline);
 }
 
-static void survey(struct svg_picture *picture, const struct flame *flame)
+static struct error *survey_box(struct flame_visitor *visitor, const struct flame_box *box)
 {
-	vec_for_each(box, &flame->boxes)
-		if (pixels(picture, box->total.period) >= THINNEST_ROW)
-			picture->depth = MAX(picture->depth, box->node->depth);
-	vec_for_each(box, &flame->boxes) {
-		if (!is_visible(picture, box)) {
-			picture->hidden++;
-		} else if (box->node->label) {
-			picture->shows_kind[box->kind] = true;
-			picture->largest_change =
-				fmax(picture->largest_change, fabs(change_of(picture, box)));
-		}
+	struct svg_picture *picture = container_of(visitor, struct svg_picture, visitor);
+	double width = pixels(picture, box->total.period);
+
+	picture->box_count++;
+	if (width < THINNEST_BOX)
+		return NULL;
+	if (box->depth >= picture->wide_counts.count)
+		TRY(vec_resize(&picture->wide_counts, box->depth + 1UL));
+	picture->wide_counts.items[box->depth]++;
+	if (width >= THINNEST_ROW)
+		picture->depth = MAX(picture->depth, box->depth);
+	return NULL;
+}
+
+static void limit_depth(struct svg_picture *picture)
+{
+	size_t count = 0;
+
+	for (uint32_t depth = 1; depth <= picture->depth; depth++) {
+		count += picture->wide_counts.items[depth];
+		picture->is_cut = count > picture->graph->max_boxes;
+		if (picture->is_cut)
+			picture->depth = depth - 1;
 	}
+}
+
+static struct error *keep_box(struct flame_visitor *visitor, const struct flame_box *box)
+{
+	struct svg_picture *picture = container_of(visitor, struct svg_picture, visitor);
+
+	if (box->depth > picture->depth || pixels(picture, box->total.period) < THINNEST_BOX)
+		return NULL;
+	if (box->label) {
+		picture->shows_kind[box->kind] = true;
+		picture->largest_change =
+			fmax(picture->largest_change, fabs(change_of(picture, box)));
+	}
+	return vec_push(&picture->boxes, *box);
+}
+
+static struct error *choose_boxes(struct svg_picture *picture)
+{
+	const struct flamegraph *graph = picture->graph;
+	AUTO(vec_free) struct sorted_paths sorted = { 0 };
+
+	vec_for_each(track, &graph->paths.tracks) {
+		if ((*track)->event != graph->event)
+			continue;
+		if (graph->is_diff && (*track)->recording == 0)
+			picture->baseline += (*track)->total.period;
+		else
+			weight_add(&picture->total, (*track)->total);
+	}
+	TRY(paths_sort(&graph->paths, graph->event, &sorted));
+	picture->visitor.visit = survey_box;
+	TRY(flame_walk(&graph->paths, &sorted, graph->is_diff, &picture->visitor));
+	limit_depth(picture);
+	picture->visitor.visit = keep_box;
+	TRY(flame_walk(&graph->paths, &sorted, graph->is_diff, &picture->visitor));
+	return sort_by_key(picture->boxes.items, picture->boxes.count, sizeof(struct flame_box));
 }
 
 static void put_fill(struct text *text, struct flame_tint tint, unsigned lightness)
@@ -118,9 +168,9 @@ static void put_amount(struct text *text, const struct merged_event *event, stru
 static void put_box(struct svg_picture *picture, const struct flame_box *box)
 {
 	static const struct stack_label all = { "all", "", LABEL_THREAD };
-	const struct stack_label *label = box->node->label ?: &all;
+	const struct stack_label *label = box->label ?: &all;
 	double x = MARGIN + pixels(picture, box->left), width = pixels(picture, box->total.period);
-	size_t y = HEADER_HEIGHT + (size_t)(picture->depth - box->node->depth) * ROW_HEIGHT;
+	size_t y = HEADER_HEIGHT + (size_t)(picture->depth - box->depth) * ROW_HEIGHT;
 	size_t room = (size_t)fmax((width - 2 * PADDING) / CHARACTER_WIDTH, 0);
 	struct text *text = &picture->text;
 
@@ -128,7 +178,7 @@ static void put_box(struct svg_picture *picture, const struct flame_box *box)
 	put_xml(text, label->name, SIZE_MAX);
 	text_puts(text, " (");
 	put_amount(text, picture->graph->event, box->total);
-	text_printf(text, ", %.2f%%", percent_of(box->total.period, picture->root->total.period));
+	text_printf(text, ", %.2f%%", percent_of(box->total.period, picture->total.period));
 	if (picture->graph->is_diff)
 		text_printf(text, "; %+.2f%%", change_of(picture, box));
 	text_puts(text, label->object[0] ? ") in " : ")");
@@ -168,11 +218,12 @@ static void put_footer(struct svg_picture *picture, size_t y)
 				put_legend_item(text, label_kind_name(kind), kind_tints[kind], &x,
 						y);
 	}
-	if (picture->hidden)
+	if (picture->boxes.count < picture->box_count)
 		text_printf(text,
 			    "<text x=\"%d\" y=\"%zu\" text-anchor=\"end\" fill=\"#666\">"
-			    "boxes too thin to draw: %zu</text>\n",
-			    WIDTH - MARGIN, y, picture->hidden);
+			    "boxes too thin %sto draw: %zu</text>\n",
+			    WIDTH - MARGIN, y, picture->is_cut ? "or too deep " : "",
+			    picture->box_count - picture->boxes.count);
 	text_puts(text, "</svg>\n");
 }
 
@@ -190,7 +241,7 @@ static void put_header(struct svg_picture *picture, size_t height)
 		    WIDTH, height, WIDTH, height, MARGIN);
 	put_xml(text, picture->graph->title, SIZE_MAX);
 	text_printf(text, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#666\">", MARGIN);
-	put_amount(text, picture->graph->event, picture->root->total);
+	put_amount(text, picture->graph->event, picture->total);
 	text_puts(text, " of ");
 	put_xml(text, picture->graph->event->name, SIZE_MAX);
 	text_puts(text, "</text>\n");
@@ -198,24 +249,22 @@ static void put_header(struct svg_picture *picture, size_t height)
 
 static void picture_free(struct svg_picture *picture)
 {
+	vec_free(&picture->wide_counts);
+	vec_free(&picture->boxes);
 	text_free(&picture->text);
 }
 
 struct error *flamegraph_write_svg(const struct flamegraph *graph, struct sink *sink)
 {
-	AUTO(flame_free) struct flame flame = { 0 };
 	AUTO(picture_free) struct svg_picture picture = { .graph = graph };
 
-	TRY(flame_lay_out(graph->tree, graph->event, graph->is_diff, &flame));
-	picture.root = flame.boxes.items;
-	survey(&picture, &flame);
+	TRY(choose_boxes(&picture));
 
 	size_t height = HEADER_HEIGHT + ((size_t)picture.depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT;
 
 	put_header(&picture, height);
-	vec_for_each(box, &flame.boxes) {
-		if (is_visible(&picture, box))
-			put_box(&picture, box);
+	vec_for_each(box, &picture.boxes) {
+		put_box(&picture, box);
 		TRY(text_flush_if_full(&picture.text, sink));
 	}
 	put_footer(&picture, height - 12);

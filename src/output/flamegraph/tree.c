@@ -12,7 +12,7 @@ enum {
 struct tree_job {
 	struct flamegraph *graph;
 	const struct merged_profile *merged;
-	struct stack_tree_options options;
+	struct stack_path_options options;
 };
 
 static struct error *load_lines(const struct function *function)
@@ -44,16 +44,19 @@ static struct error *load_lines_of_hottest(const struct profile *profile, size_t
 static struct error *take_step(void *context, size_t index)
 {
 	const struct tree_job *job = context;
+	struct flamegraph *graph = job->graph;
 
 	if (index)
-		return load_lines_of_hottest(job->merged->profile, job->graph->max_listings);
-	return stack_tree_create(job->merged, job->options, &job->graph->tree);
+		return load_lines_of_hottest(job->merged->profile, graph->max_listings);
+	TRY(stack_paths_make(job->merged, job->options, &graph->paths));
+	return graph->activity ? stack_tree_make(&graph->paths, graph->max_boxes, &graph->tree)
+			       : NULL;
 }
 
-struct error *flamegraph_make_tree(struct flamegraph *graph, const struct merged_profile *merged,
-				   bool by_name)
+struct error *flamegraph_prepare(struct flamegraph *graph, const struct merged_profile *merged,
+				 bool by_name)
 {
-	struct stack_tree_options options = {
+	struct stack_path_options options = {
 		.by_name = by_name,
 		.thread_names = !by_name,
 		.cut_marks = true,
@@ -63,4 +66,10 @@ struct error *flamegraph_make_tree(struct flamegraph *graph, const struct merged
 
 	return pool_for(graph->pool, loads_lines ? 2 : 1, take_step,
 			&(struct tree_job){ graph, merged, options });
+}
+
+void flamegraph_free(struct flamegraph *graph)
+{
+	stack_tree_free(&graph->tree);
+	stack_paths_free(&graph->paths);
 }

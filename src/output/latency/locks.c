@@ -160,24 +160,32 @@ static void put_subject(struct text *out, const struct histogram *histogram,
 		 separator);
 }
 
-static struct error *print_table(const struct graph_context *graph,
-				 const struct lock_layout *layout, struct text *out,
-				 struct sink *sink)
-{
-	const struct contention_style *style = layout->style;
-	size_t count = MIN(graph->table->entries.count, style->max_rows ?: SIZE_MAX);
+enum {
+	LOCKS_PER_PIECE = 64
+};
 
-	for (size_t i = 0; i < count; i++) {
+struct lock_table {
+	struct graph_context graph;
+	const struct lock_layout *layout;
+};
+
+static struct error *put_entries(void *context, struct piece *piece)
+{
+	const struct lock_table *table = context;
+	const struct graph_context *graph = &table->graph;
+	const struct contention_style *style = table->layout->style;
+	struct text *out = &piece->text;
+
+	for (size_t i = piece->first; i < piece->end; i++) {
 		const struct histogram_entry *entry = graph->table->entries.items[i];
 
-		put_numbers(out, layout, entry);
+		put_numbers(out, table->layout, entry);
 		put_subject(out, graph->histogram, style, entry);
 		text_put_char(out, '\n');
 		if (style->extras.histogram)
 			put_length_histogram(out, entry->counts->periods, true);
 		if (graph->options->mode != GRAPH_NONE)
-			TRY(call_graph_print(graph, entry, out));
-		TRY(text_flush_if_full(out, sink));
+			TRY(call_graph_print(graph, entry, piece));
 	}
 	return NULL;
 }
@@ -192,8 +200,14 @@ struct error *contention_print(const struct histogram *histogram,
 	TRY(lay_out(style, &layout));
 	if (!style->quiet)
 		put_titles(&out, &layout);
-	vec_for_each(table, &histogram->tables)
-		TRY(print_table(&(struct graph_context){ histogram, table, graph }, &layout, &out,
-				sink));
-	return text_flush(&out, sink);
+	TRY(text_flush(&out, sink));
+	vec_for_each(table, &histogram->tables) {
+		struct lock_table shown = { { histogram, table, graph }, &layout };
+		size_t count = MIN(table->entries.count, style->max_rows ?: SIZE_MAX);
+
+		TRY(pieces_write(histogram->profile->pool,
+				 (struct pieces){ count, LOCKS_PER_PIECE, put_entries, &shown },
+				 sink));
+	}
+	return NULL;
 }

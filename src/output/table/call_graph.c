@@ -11,7 +11,8 @@ enum {
 
 struct call_graph_printer {
 	const struct graph_context *graph;
-	struct text *out;
+	struct piece *piece;
+	struct text *out;   /* the piece's */
 	struct text margin; /* what begins each line at this depth */
 };
 
@@ -71,10 +72,14 @@ static void begin_line(struct call_graph_printer *printer, const char *start)
 	text_puts(printer->out, start);
 }
 
-static void end_line_with(struct call_graph_printer *printer, const struct frame *frame)
+/* A graph can be far larger than its recording, so it streams. */
+static struct error *end_line_with(struct call_graph_printer *printer, const struct call_node *node,
+				   size_t index)
 {
-	call_graph_put_frame(printer->graph, frame, printer->out);
+	call_graph_put_frame(printer->graph,
+			     call_node_frame(printer->graph->histogram, node, index), printer->out);
 	text_put_char(printer->out, '\n');
+	return piece_flush_if_full(printer->piece);
 }
 
 static void begin_branch(struct call_graph_printer *printer, bool is_last, struct weight weight,
@@ -91,8 +96,8 @@ static struct weight weight_minus(struct weight whole, struct weight part)
 }
 
 /* In a fractal graph the children are shares of `whole`, and "[...]" stands for what they lack. */
-static void print_children(struct call_graph_printer *printer, const struct call_node *node,
-			   struct weight whole)
+static struct error *print_children(struct call_graph_printer *printer,
+				    const struct call_node *node, struct weight whole)
 {
 	bool is_fractal = printer->graph->options->mode == GRAPH_FRACTAL;
 	size_t margin = printer->margin.size;
@@ -107,57 +112,64 @@ static void print_children(struct call_graph_printer *printer, const struct call
 
 		begin_line(printer, "|          \n");
 		begin_branch(printer, is_last, child->total, whole.period);
-		end_line_with(printer, child->frames[0]);
+		TRY(end_line_with(printer, child, 0));
 		text_put_char(&printer->margin, is_last ? ' ' : '|');
 		text_repeat(&printer->margin, ' ', LEVEL_INDENT);
 		for (size_t j = 1; j < child->frame_count; j++) {
 			begin_line(printer, "");
-			end_line_with(printer, child->frames[j]);
+			TRY(end_line_with(printer, child, j));
 		}
-		print_children(printer, child,
-			       is_fractal ? weight_minus(child->total, child->self) : whole);
+		TRY(print_children(printer, child,
+				   is_fractal ? weight_minus(child->total, child->self) : whole));
 		printer->margin.size = margin;
 	}
 	if (is_fractal && rest.period && node->child_count) {
 		begin_branch(printer, true, rest, whole.period);
 		text_puts(printer->out, "[...]\n");
 	}
+	return NULL;
+}
+
+static size_t trunk_start(const struct graph_context *graph)
+{
+	return graph->skips_own_name ? 1 : 0;
 }
 
 /* The run that all of an entry's chains begin with needs no percentage. */
-static void print_trunk(struct call_graph_printer *printer, const struct call_node *trunk)
+static struct error *print_trunk(struct call_graph_printer *printer, const struct call_node *trunk)
 {
-	size_t first = printer->graph->skips_own_name ? 1 : 0;
+	size_t first = trunk_start(printer->graph);
 	size_t count = graph_shown_count(printer->graph->options, trunk->frame_count - first);
 
 	for (size_t i = 0; i < count; i++) {
 		if (i == 0)
 			begin_line(printer, "|\n");
 		begin_line(printer, i == 0 ? "---" : "");
-		end_line_with(printer, trunk->frames[first + i]);
+		TRY(end_line_with(printer, trunk, first + i));
 		if (i == 0)
 			text_repeat(&printer->margin, ' ', strlen("---"));
 	}
+	return NULL;
 }
 
 static struct error *print_tree(const struct graph_context *graph,
 				const struct histogram_entry *entry, const struct call_node *root,
-				struct text *out)
+				struct piece *piece)
 {
-	AUTO(printer_free) struct call_graph_printer printer = { graph, out };
+	AUTO(printer_free) struct call_graph_printer printer = { graph, piece, &piece->text };
 	struct weight whole = { root->total.samples, entry->counts[0].total_period };
-	size_t start = out->size;
 
 	text_repeat(&printer.margin, ' ', GRAPH_MARGIN);
 	if (root->child_count == 1 && root->children->total.period == whole.period) {
 		root = root->children;
-		print_trunk(&printer, root);
+		TRY(print_trunk(&printer, root));
 	}
-	print_children(&printer, root,
-		       graph->options->mode == GRAPH_FRACTAL ? whole
-							     : graph->table->events.items[0].total);
-	if (out->size > start)
-		text_put_char(out, '\n');
+	TRY(print_children(&printer, root,
+			   graph->options->mode == GRAPH_FRACTAL
+				   ? whole
+				   : graph->table->events.items[0].total));
+	if (root->child_count || root->frame_count > trunk_start(graph))
+		text_put_char(&piece->text, '\n');
 	return text_error(&printer.margin);
 }
 
@@ -175,14 +187,15 @@ static void print_chain(const struct graph_context *graph, const struct call_nod
 		} else {
 			text_puts(out, graph->separator ?: ";");
 		}
-		call_graph_put_frame(graph, node->frames[i], out);
+		call_graph_put_frame(graph, call_node_frame(graph->histogram, node, i), out);
 	}
 }
 
 static struct error *print_chains(const struct graph_context *graph, const struct call_node *root,
-				  struct text *out)
+				  struct piece *piece)
 {
 	AUTO(vec_free) struct call_nodes ends = { 0 };
+	struct text *out = &piece->text;
 	bool is_flat = graph->options->mode == GRAPH_FLAT;
 
 	TRY(call_tree_ends(root, graph_least_period(graph->table, graph->options), &ends));
@@ -194,12 +207,13 @@ static struct error *print_chains(const struct graph_context *graph, const struc
 				     graph->table->events.items[0].total.period, out);
 		print_chain(graph, end, out);
 		text_puts(out, is_flat ? "\n\n" : "\n");
+		TRY(piece_flush_if_full(piece));
 	}
 	return NULL;
 }
 
 struct error *call_graph_print(const struct graph_context *graph,
-			       const struct histogram_entry *entry, struct text *out)
+			       const struct histogram_entry *entry, struct piece *piece)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct call_node root;
@@ -208,6 +222,6 @@ struct error *call_graph_print(const struct graph_context *graph,
 	if (!root.child_count)
 		return NULL;
 	if (graph->options->mode == GRAPH_FLAT || graph->options->mode == GRAPH_FOLDED)
-		return print_chains(graph, &root, out);
-	return print_tree(graph, entry, &root, out);
+		return print_chains(graph, &root, piece);
+	return print_tree(graph, entry, &root, piece);
 }

@@ -1,6 +1,7 @@
 /* An entry's call tree as the text that follows its line in a report. */
 #pragma once
 
+#include "base/pieces.h"
 #include "profile/table/call_tree.h"
 
 struct graph_context {
@@ -13,7 +14,7 @@ struct graph_context {
 };
 
 MUST_CHECK struct error *call_graph_print(const struct graph_context *graph,
-					  const struct histogram_entry *entry, struct text *out);
+					  const struct histogram_entry *entry, struct piece *piece);
 
 /* Appends the name of a frame, with its line or offset if the graph tells those apart. */
 void call_graph_put_frame(const struct graph_context *graph, const struct frame *frame,

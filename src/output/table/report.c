@@ -5,13 +5,9 @@
 #include "output/data_layout.h"
 #include "output/latency/lengths.h"
 
-/*
- * Entries are formatted in parallel, a round of slices at a time. The first entries have the big
- * call graphs, so slices start at one entry and grow.
- */
 enum {
-	SLICES_PER_ROUND = 64,
-	LONGEST_SLICE = 256,
+	LINES_PER_PIECE = 512,
+	CHAINS_PER_LINE = 8, /* a call graph of so many takes as long to print as a line */
 	ENTRY_FETCH_DISTANCE = 3,
 };
 
@@ -21,17 +17,14 @@ struct table_printer {
 	struct graph_context graph;
 	struct hierarchy hierarchy;
 	VEC(struct hierarchy_tier) entries; /* those that are shown */
-
-	size_t round_start, slice_length;
-	struct text slices[SLICES_PER_ROUND];
+	VEC(size_t) piece_ends;
 };
 
 static void table_printer_free(struct table_printer *printer)
 {
 	vec_free(&printer->entries);
 	hierarchy_free(&printer->hierarchy);
-	for (size_t i = 0; i < SLICES_PER_ROUND; i++)
-		text_free(&printer->slices[i]);
+	vec_free(&printer->piece_ends);
 }
 
 bool report_shows(const struct report_options *options, const struct event_table *table,
@@ -107,46 +100,52 @@ static void prefetch_entries(const struct table_printer *printer,
 	}
 }
 
-static struct error *format_slice(void *context, size_t slice)
+static struct error *put_entries(void *context, struct piece *piece)
 {
-	struct table_printer *printer = context;
-	size_t start = printer->round_start + slice * printer->slice_length;
-	size_t end = MIN(start + printer->slice_length, printer->entries.count);
-	/* A copy, so that threads do not write to one cache line. */
-	struct text out = printer->slices[slice];
-	struct error *error = NULL;
+	const struct table_printer *printer = context;
+	const size_t *ends = printer->piece_ends.items;
+	struct text *out = &piece->text;
 
-	for (size_t i = start; i < end && !error; i++) {
+	for (size_t i = piece->first ? ends[piece->first - 1] : 0; i < ends[piece->first]; i++) {
 		struct hierarchy_tier tier = printer->entries.items[i];
 
-		if (i + 3 * ENTRY_FETCH_DISTANCE < end)
+		if (i + 3 * ENTRY_FETCH_DISTANCE < printer->entries.count)
 			prefetch_entries(printer, &printer->entries.items[i]);
 		if (printer->hierarchy.keys.count)
-			columns_put_tier(&printer->columns, &printer->hierarchy.keys, tier, &out);
+			columns_put_tier(&printer->columns, &printer->hierarchy.keys, tier, out);
 		else
-			columns_put_entry(&printer->columns, tier.entry, &out);
+			columns_put_entry(&printer->columns, tier.entry, out);
 		if (printer->options->has_histograms)
 			put_length_histogram(
-				&out, tier.entry->counts->periods,
+				out, tier.entry->counts->periods,
 				event_is_clock(printer->columns.table->events.items->event));
 		if (printer->options->graph.mode != GRAPH_NONE)
-			error = call_graph_print(&printer->graph, tier.entry, &out);
-	}
-	printer->slices[slice] = out;
-	return error;
-}
-
-static struct error *print_entries(struct table_printer *printer, struct pool *pool,
-				   struct sink *sink)
-{
-	for (printer->slice_length = 1; printer->round_start < printer->entries.count;) {
-		TRY(pool_for(pool, SLICES_PER_ROUND, format_slice, printer));
-		for (size_t i = 0; i < SLICES_PER_ROUND; i++)
-			TRY(text_flush(&printer->slices[i], sink));
-		printer->round_start += SLICES_PER_ROUND * printer->slice_length;
-		printer->slice_length = MIN(4 * printer->slice_length, LONGEST_SLICE);
+			TRY(call_graph_print(&printer->graph, tier.entry, piece));
 	}
 	return NULL;
+}
+
+/* The first entries have the large call graphs, so the pieces are cut by their work. */
+static struct error *print_entries(struct table_printer *printer, struct sink *sink)
+{
+	const struct graph_context *graph = &printer->graph;
+	size_t lines = 0;
+
+	for (size_t i = 0; i < printer->entries.count; i++) {
+		const struct histogram_entry *entry = printer->entries.items[i].entry;
+
+		if (graph->options->mode != GRAPH_NONE &&
+		    entry_has_tree(graph->table, entry, graph->options))
+			lines += (entry->occurrences.count + entry->occurrences.longest) /
+				 CHAINS_PER_LINE;
+		if (++lines >= LINES_PER_PIECE || i + 1 == printer->entries.count) {
+			TRY(vec_push(&printer->piece_ends, i + 1));
+			lines = 0;
+		}
+	}
+	return pieces_write(graph->histogram->profile->pool,
+			    (struct pieces){ printer->piece_ends.count, 1, put_entries, printer },
+			    sink);
 }
 
 static void put_neighbours_heading(const struct table_printer *printer, struct text *out)
@@ -220,8 +219,7 @@ static struct error *choose_entries(struct table_printer *printer)
 }
 
 static struct error *print_table(const struct histogram *histogram, const struct event_table *table,
-				 const struct report_options *options, struct pool *pool,
-				 struct sink *sink)
+				 const struct report_options *options, struct sink *sink)
 {
 	AUTO(text_free) struct text out = { 0 };
 	AUTO(table_printer_free)
@@ -242,16 +240,16 @@ static struct error *print_table(const struct histogram *histogram, const struct
 	if (!options->quiet)
 		put_heading(&printer, &out);
 	TRY(text_flush(&out, sink));
-	TRY(print_entries(&printer, pool, sink));
+	TRY(print_entries(&printer, sink));
 	return sink->write(sink, "\n\n", 2);
 }
 
 struct error *report_print(const struct histogram *histogram, const struct report_options *options,
-			   struct pool *pool, struct sink *sink)
+			   struct sink *sink)
 {
 	vec_for_each(table, &histogram->tables) {
 		if (table_total(table).samples || options->columns.keeps_empty_events)
-			TRY(print_table(histogram, table, options, pool, sink));
+			TRY(print_table(histogram, table, options, sink));
 	}
 	return NULL;
 }

@@ -26,10 +26,9 @@ struct report_options {
 void report_put_preamble(const struct histogram *histogram, const struct filter_options *filter,
 			 struct report_options *options, struct text *out);
 
-/* Prints every table that has samples, each under its heading. The pool formats the entries. */
+/* Prints every table that has samples, each under its heading. */
 MUST_CHECK struct error *report_print(const struct histogram *histogram,
-				      const struct report_options *options, struct pool *pool,
-				      struct sink *sink);
+				      const struct report_options *options, struct sink *sink);
 
 /* Whether the options ask for something that the browser cannot show. */
 bool report_needs_text(const struct report_options *options);

@@ -47,9 +47,10 @@ static struct object_finding *count_in_stack(struct why_findings *findings,
 }
 
 /* Nobody misses the name of __libc_start_call_main(), of clone3() or of a stripped _start. */
-static bool is_start_up_frame(const struct row_stack *stack, size_t index)
+static bool is_start_up_frame(const struct profile *profile, const struct row_stack *stack,
+			      size_t index)
 {
-	const char *name = function_object_short_name(stack->frames[index]->function);
+	const char *name = function_object_short_name(stack_frame(profile, stack, index)->function);
 	size_t outer_frames = stack->depth - 1 - index;
 
 	return !outer_frames || (outer_frames < START_UP_FRAMES &&
@@ -94,26 +95,28 @@ static bool is_compiled_method(const struct frame *frame, const struct object *j
  * A compiled method that another one called shows that the JVM keeps frame pointers. One that
  * seems to be called from outside the JIT code shows that it does not.
  */
-static void count_methods(struct object_finding *jit, const struct profile_row *row)
+static void count_methods(struct object_finding *jit, const struct profile *profile,
+			  const struct profile_row *row)
 {
 	const struct row_stack *stack = row->stack;
 	bool may_have_gap = false;
 
 	for (size_t i = 0; i + 1 < stack->depth; i++) {
-		if (!is_compiled_method(stack->frames[i], jit->jit))
+		if (!is_compiled_method(stack_frame(profile, stack, i), jit->jit))
 			continue;
-		if (is_compiled_method(stack->frames[i + 1], jit->jit)) {
+		if (is_compiled_method(stack_frame(profile, stack, i + 1), jit->jit)) {
 			jit->with_method_call += row->weight.samples;
 			return;
 		}
-		may_have_gap |=
-			jit->has_known_flags || frame_object(stack->frames[i + 1]) != jit->jit;
+		may_have_gap |= jit->has_known_flags ||
+				frame_object(stack_frame(profile, stack, i + 1)) != jit->jit;
 	}
 	if (may_have_gap && !stack_was_cut(stack->end))
 		jit->with_gap += row->weight.samples;
 }
 
-static void count_frames(struct why_findings *findings, const struct profile_row *row)
+static void count_frames(struct why_findings *findings, const struct profile *profile,
+			 const struct profile_row *row)
 {
 	const struct row_stack *stack = row->stack;
 	struct object *jit = jit_object_of(findings, row->context->thread);
@@ -121,11 +124,12 @@ static void count_frames(struct why_findings *findings, const struct profile_row
 	bool has_jit_frame = false;
 
 	for (size_t i = 0; i <= stack->depth; i++) {
-		const struct frame *frame = i < stack->depth ? stack->frames[i] : stack->leaf;
+		const struct frame *frame =
+			i < stack->depth ? stack_frame(profile, stack, i) : stack->leaf;
 		struct object_finding *finding = count_in_stack(findings, row, frame);
 
 		if (i && i < stack->depth && !frame->function->is_named &&
-		    !is_start_up_frame(stack, i))
+		    !is_start_up_frame(profile, stack, i))
 			count_once(&finding->unnamed_callers, &finding->last_caller_row, row);
 		finding->jit = finding->jit ?: jit;
 		has_jit_frame |= finding->object && finding->object->jit;
@@ -134,10 +138,11 @@ static void count_frames(struct why_findings *findings, const struct profile_row
 	if (interpreter && !has_jit_frame)
 		count_interpreted(row, interpreter, jit);
 	if (has_jit_frame && jit && jit->jit->runtime && jit->jit->runtime->frame_pointers.advice)
-		count_methods(&findings->objects.items[jit->index + 1], row);
+		count_methods(&findings->objects.items[jit->index + 1], profile, row);
 }
 
-static void count_row(struct why_findings *findings, const struct profile_row *row)
+static void count_row(struct why_findings *findings, const struct profile *profile,
+		      const struct profile_row *row)
 {
 	struct object_finding *leaf = finding_for(findings, row->stack->leaf);
 	uint64_t samples = row->weight.samples;
@@ -147,7 +152,7 @@ static void count_row(struct why_findings *findings, const struct profile_row *r
 	findings->unnamed += unnamed;
 	leaf->samples += samples;
 	leaf->unnamed += unnamed;
-	count_frames(findings, row);
+	count_frames(findings, profile, row);
 	if (row->stack->end == STACK_RECORDED)
 		return;
 	findings->stack_ends[row->stack->end] += samples;
@@ -155,8 +160,9 @@ static void count_row(struct why_findings *findings, const struct profile_row *r
 	if (row->stack->end == STACK_NO_FRAME_POINTER)
 		return;
 
-	const struct frame *last =
-		row->stack->depth ? row->stack->frames[row->stack->depth - 1] : row->stack->leaf;
+	const struct frame *last = row->stack->depth
+					   ? stack_frame(profile, row->stack, row->stack->depth - 1)
+					   : row->stack->leaf;
 
 	finding_for(findings, last)->stack_ends[row->stack->end] += samples;
 	findings->unwound += samples;
@@ -323,7 +329,8 @@ static struct error *find_folded(const struct profile *profile, struct why_findi
 	vec_for_each(row, &profile->rows) {
 		TRY(add_folded(findings, &search, row->stack->leaf->function));
 		for (size_t i = 0; i < row->stack->depth; i++)
-			TRY(add_folded(findings, &search, row->stack->frames[i]->function));
+			TRY(add_folded(findings, &search,
+				       stack_frame(profile, row->stack, i)->function));
 	}
 	return NULL;
 }
@@ -377,7 +384,7 @@ struct error *why_findings_gather(const struct profile *profile, const char *pat
 	vec_for_each(object, &catalog->objects)
 		TRY(note_runtime(findings, *object));
 	vec_for_each(row, &profile->rows)
-		count_row(findings, row);
+		count_row(findings, profile, row);
 	count_broken_chains(findings, profile);
 	TRY(select_objects(findings, pattern));
 	vec_sort(&findings->objects, compare_findings);

@@ -73,7 +73,7 @@ static struct error *add_place(struct function_samples *samples, const struct pr
 		percent_of(sampled->totals[event].period, profile->totals.items[event].period);
 
 	sampled->percent = MAX(sampled->percent, percent);
-	return vec_push(&sampled->places, place);
+	return samples->omits_places ? NULL : vec_push(&sampled->places, place);
 }
 
 static int hottest_first(const void *left, const void *right)

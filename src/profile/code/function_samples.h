@@ -24,6 +24,7 @@ struct sampled_function {
 
 /* The sampled functions of a profile. It starts zeroed. */
 struct function_samples {
+	bool omits_places;			  /* may be set beforehand */
 	VEC(struct sampled_function *) functions; /* hottest first */
 	struct table by_function;
 	struct table by_stand_in; /* the functions that several loads share */

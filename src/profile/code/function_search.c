@@ -175,7 +175,8 @@ static struct error *list_functions_on_stacks(const struct profile *profile,
 
 	vec_for_each(row, &profile->rows)
 		for (size_t i = 0; i < row->stack->depth; i++)
-			TRY(add_once(&seen, row->stack->frames[i]->physical->function, list));
+			TRY(add_once(&seen, stack_frame(profile, row->stack, i)->physical->function,
+				     list));
 	return NULL;
 }
 

@@ -14,7 +14,7 @@ enum {
 
 /* What is left of one chain. */
 struct chain_rest {
-	const struct frame *const *next;
+	const uint32_t *next; /* the id of a frame */
 	struct weight weight;
 	uint32_t left;
 	uint32_t group; /* while its node is split */
@@ -28,6 +28,7 @@ struct chain_group {
 
 struct tree_builder {
 	const struct graph_options *options;
+	const struct frame *const *frames; /* by id */
 	const struct builds *builds;
 	struct arena *arena;
 	uint64_t least_period;
@@ -82,7 +83,7 @@ static uint64_t hash_step(const struct tree_builder *builder, const struct frame
 static struct error *join_group(const struct tree_builder *builder, struct chain_groups *groups,
 				struct chain_rest *chain)
 {
-	const struct frame *frame = *chain->next;
+	const struct frame *frame = builder->frames[*chain->next];
 	uint64_t hash = hash_step(builder, frame);
 	void *number;
 
@@ -149,8 +150,8 @@ static void gather_heavy_groups(struct tree_builder *builder, struct chain_group
 }
 
 /* Takes the frames that all the chains begin with off them, and gives them to the node. */
-static struct error *take_common_run(struct tree_builder *builder, struct call_node *node,
-				     struct chain_rest *chains, size_t count)
+static void take_common_run(const struct tree_builder *builder, struct call_node *node,
+			    struct chain_rest *chains, size_t count)
 {
 	ptrdiff_t direction = builder->direction, length = chains->left;
 
@@ -158,22 +159,19 @@ static struct error *take_common_run(struct tree_builder *builder, struct call_n
 	     chain++) {
 		ptrdiff_t same = 1, most = MIN(length, (ptrdiff_t)chain->left);
 
-		while (same < most && same_step(builder, chains->next[same * direction],
-						chain->next[same * direction]))
+		while (same < most &&
+		       same_step(builder, builder->frames[chains->next[same * direction]],
+				 builder->frames[chain->next[same * direction]]))
 			same++;
 		length = same;
 	}
 	node->frame_count = (size_t)length;
-	node->frames =
-		TRY_ALLOC(arena_array(builder->arena, (size_t)length, sizeof(*node->frames)));
-	for (ptrdiff_t i = 0; i < length; i++)
-		node->frames[i] = chains->next[i * direction];
+	node->first_id = chains->next;
 	for (struct chain_rest *chain = chains; chain < chains + count; chain++) {
 		chain->left -= (uint32_t)length;
 		if (chain->left)
 			chain->next += length * direction;
 	}
-	return NULL;
 }
 
 static uint64_t least_child_period(const struct tree_builder *builder, const struct call_node *node)
@@ -197,7 +195,7 @@ static struct error *split(struct tree_builder *builder, struct call_node *node,
 	for (struct chain_rest *chain = chains; chain < chains + count; chain++) {
 		if (chains + count - chain > 2 * CHAIN_PREFETCH_STEP) {
 			prefetch(chain[2 * CHAIN_PREFETCH_STEP].next);
-			prefetch(*chain[CHAIN_PREFETCH_STEP].next);
+			prefetch(builder->frames[*chain[CHAIN_PREFETCH_STEP].next]);
 		}
 		if (chain->left)
 			TRY(join_group(builder, &groups, chain));
@@ -214,7 +212,7 @@ static struct error *split(struct tree_builder *builder, struct call_node *node,
 		struct call_node *child = &node->children[node->child_count++];
 
 		*child = (struct call_node){ .parent = node, .total = group->weight };
-		TRY(take_common_run(builder, child, chains + group->start, group->count));
+		take_common_run(builder, child, chains + group->start, group->count);
 		TRY(split(builder, child, chains + group->start, group->count));
 	}
 	return NULL;
@@ -231,23 +229,24 @@ static struct error *gather_chains(struct tree_builder *builder, const struct hi
 				   const struct histogram_entry *entry, struct weight *total)
 {
 	const struct profile_row *rows = histogram->profile->rows.items;
-	const struct chain_occurrence *occurrences = entry->occurrences.items;
 	size_t count = entry->occurrences.count;
+	AUTO_FREE struct chain_occurrence *occurrences =
+		TRY_ALLOC(occurrences_unpack(&entry->occurrences));
 
 	TRY(vec_reserve(&builder->chains, count));
 	TRY(vec_reserve(&builder->moved, count));
 	for (size_t i = 0; i < count; i++) {
 		const struct profile_row *row = &rows[occurrences[i].row];
-		size_t left = row->stack->depth - occurrences[i].skipped;
-		size_t first = builder->direction < 0 ? left - 1 : occurrences[i].skipped;
+		uint32_t skipped = occurrences[i].skipped;
 
 		if (i + 2 * CHAIN_PREFETCH_STEP < count) {
 			prefetch(&rows[occurrences[i + 2 * CHAIN_PREFETCH_STEP].row]);
 			prefetch(&rows[occurrences[i + CHAIN_PREFETCH_STEP].row].stack->depth);
 		}
 		builder->chains.items[builder->chains.count++] =
-			(struct chain_rest){ &row->stack->frames[first], row->weight,
-					     (uint32_t)left };
+			(struct chain_rest){ chain_frame_id(row->stack, skipped,
+							    builder->direction < 0),
+					     row->weight, row->stack->depth - skipped };
 		weight_add(total, row->weight);
 	}
 	return NULL;
@@ -261,6 +260,7 @@ struct error *call_tree_build(const struct histogram *histogram, const struct ev
 	AUTO(tree_builder_free)
 	struct tree_builder builder = {
 		.options = options,
+		.frames = histogram->profile->frames.list.items,
 		.builds = &histogram->profile->builds,
 		.arena = arena,
 		.least_period =

@@ -43,13 +43,21 @@ static inline size_t graph_shown_count(const struct graph_options *options, size
 /* A run of frames in which no chain forks or ends. The root has none. */
 struct call_node {
 	const struct call_node *parent;
-	const struct frame **frames;
+	const uint32_t *first_id; /* in one of the stacks; see call_node_frame() */
 	size_t frame_count;
 	struct weight total;	    /* of the chains through it */
 	struct weight self;	    /* of the chains that end with it */
 	struct call_node *children; /* heaviest first, except in the flat modes */
 	size_t child_count;
 };
+
+static inline const struct frame *call_node_frame(const struct histogram *histogram,
+						  const struct call_node *node, size_t index)
+{
+	return histogram_frame(histogram, histogram->options.callers_first
+						  ? *(node->first_id - index)
+						  : node->first_id[index]);
+}
 
 /* The nodes are allocated in `arena`. An entry without a tree gets an empty root. */
 MUST_CHECK struct error *call_tree_build(const struct histogram *histogram,

@@ -1,33 +1,19 @@
-/*
- * Most entries of a big table tie on every metric, and comparing them pair by pair is slow for the
- * cache. So each is read as a string of 64-bit words instead: the entries are sorted by their first
- * word, and those that tie by their next.
- */
 #include "profile/table/entry_order.h"
 
 #include <endian.h>
 
-#include "base/sort.h"
+#include "base/parallel_sort.h"
 
 enum {
-	FEW = 24,
-	PREFETCH_DISTANCE = 8,
+	PREFETCH_DISTANCE = 8
 };
 
-struct ranked_entry {
-	uint64_t word;
-	struct histogram_entry *entry;
-};
-
+/* A position has the number of a key in its upper half, and that of one of its words below. */
 struct entry_ordering {
+	struct word_reader reader;
 	const struct histogram *histogram;
 	const struct event_table *table;
 	const struct key_list *keys;
-};
-
-/* Word number `part` of key number `key`. */
-struct word_position {
-	size_t key, part;
 };
 
 /* The rank, and then the text. */
@@ -57,84 +43,53 @@ static uint64_t metric_word(const struct entry_ordering *ordering,
 	return ordering->histogram->options.callers_first ? ~length : length;
 }
 
-/* For entries that all have `word` at this position. */
-static struct word_position next_position(const struct entry_ordering *ordering,
-					  struct word_position at, uint64_t word)
+static bool advance(const struct word_reader *reader, uint64_t *position, uint64_t word)
 {
-	const struct sort_key *key = ordering->keys->items[at.key];
-	bool is_last = key_is_metric(key) ? at.part + 1 == ordering->table->events.count +
-								   key->includes_callees
-					  : at.part > 0 && (uint8_t)word == '\0';
+	const struct entry_ordering *ordering = container_of(reader, struct entry_ordering, reader);
+	uint64_t number = *position >> 32, part = (uint32_t)*position;
+	const struct sort_key *key = ordering->keys->items[number];
+	bool is_last = key_is_metric(key)
+			       ? part + 1 == ordering->table->events.count + key->includes_callees
+			       : part > 0 && (uint8_t)word == '\0';
 
-	return is_last ? (struct word_position){ at.key + 1 }
-		       : (struct word_position){ at.key, at.part + 1 };
+	*position = is_last ? ++number << 32 : *position + 1;
+	return number < ordering->keys->count;
 }
 
-static void read_words(const struct entry_ordering *ordering, struct word_position at,
-		       struct ranked_entry *items, size_t count)
+static void read_words(const struct word_reader *reader, uint64_t position,
+		       struct worded_item *items, size_t count)
 {
-	struct key_slot slot = histogram_slot(ordering->histogram, ordering->keys->items[at.key]);
+	const struct entry_ordering *ordering = container_of(reader, struct entry_ordering, reader);
+	struct key_slot slot =
+		histogram_slot(ordering->histogram, ordering->keys->items[position >> 32]);
+	size_t part = (uint32_t)position;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct histogram_entry *entry = items[i].entry;
+		const struct histogram_entry *entry = items[i].item;
 
 		if (i + PREFETCH_DISTANCE < count)
-			prefetch(items[i + PREFETCH_DISTANCE].entry->counts);
-		items[i].word = key_is_metric(slot.key)
-					? metric_word(ordering, entry, slot, at.part)
-					: key_word(entry_value(entry, slot), at.part);
+			prefetch(((const struct histogram_entry *)items[i + PREFETCH_DISTANCE].item)
+					 ->counts);
+		items[i].word = key_is_metric(slot.key) ? metric_word(ordering, entry, slot, part)
+							: key_word(entry_value(entry, slot), part);
 	}
-}
-
-static struct error *sort_words(struct ranked_entry *items, size_t count)
-{
-	if (count > FEW)
-		return sort_by_key(items, count, sizeof(*items));
-	for (size_t i = 1; i < count; i++) {
-		struct ranked_entry item = items[i];
-		size_t place = i;
-
-		for (; place && items[place - 1].word > item.word; place--)
-			items[place] = items[place - 1];
-		items[place] = item;
-	}
-	return NULL;
-}
-
-static struct error *sort_from(const struct entry_ordering *ordering, struct word_position at,
-			       struct ranked_entry *items, size_t count)
-{
-	for (;; at = next_position(ordering, at, items->word)) {
-		if (count < 2 || at.key == ordering->keys->count)
-			return NULL;
-		read_words(ordering, at, items, count);
-		TRY(sort_words(items, count));
-		if (items->word != items[count - 1].word)
-			break;
-	}
-	for (size_t start = 0, end = 0; start < count; start = end) {
-		uint64_t word = items[start].word;
-
-		while (end < count && items[end].word == word)
-			end++;
-		TRY(sort_from(ordering, next_position(ordering, at, word), items + start,
-			      end - start));
-	}
-	return NULL;
 }
 
 struct error *sort_entries(const struct histogram *histogram, const struct event_table *table,
 			   const struct key_list *order, struct histogram_entry **entries,
 			   size_t count)
 {
-	AUTO(vec_free) VEC(struct ranked_entry) ranked = { 0 };
+	struct entry_ordering ordering = { { read_words, advance }, histogram, table, order };
+	AUTO(vec_free) VEC(struct worded_item) ranked = { 0 };
 
+	if (!order->count)
+		return NULL;
 	TRY(vec_resize(&ranked, count));
 	for (size_t i = 0; i < count; i++)
-		ranked.items[i].entry = entries[i];
-	TRY(sort_from(&(struct entry_ordering){ histogram, table, order },
-		      (struct word_position){ 0 }, ranked.items, count));
+		ranked.items[i].item = entries[i];
+	TRY(parallel_sort_by_words(histogram->profile->pool, &ordering.reader, ranked.items,
+				   count));
 	for (size_t i = 0; i < count; i++)
-		entries[i] = ranked.items[i].entry;
+		entries[i] = (struct histogram_entry *)ranked.items[i].item;
 	return NULL;
 }

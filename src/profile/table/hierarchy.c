@@ -8,16 +8,6 @@ struct hierarchy_builder {
 	struct hierarchy *hierarchy;
 };
 
-static struct error *add_counts(struct entry_counts *sum, const struct entry_counts *more,
-				struct arena *arena)
-{
-	weight_add(&sum->self, more->self);
-	sum->total_period += more->total_period;
-	for (size_t mode = 0; mode < ARRAY_SIZE(sum->self_period_by_mode); mode++)
-		sum->self_period_by_mode[mode] += more->self_period_by_mode[mode];
-	return distribution_merge(&sum->periods, arena, more->periods);
-}
-
 static bool same_value(const struct histogram_entry *a, const struct histogram_entry *b,
 		       struct key_slot key)
 {
@@ -48,14 +38,8 @@ static struct error *sum_entries(struct hierarchy_builder *nester,
 	**sum = *entries[start];
 	(*sum)->occurrences = (struct chain_occurrences){ 0 };
 	(*sum)->number = (uint32_t)start;
-	for (size_t i = start; i < start + count; i++) {
-		for (size_t event = 0; event < table->events.count; event++) {
-			TRY(add_counts(&(*sum)->counts[event], &entries[i]->counts[event], arena));
-			measures_add(entry_measures(table, *sum, event),
-				     entry_measures(table, entries[i], event),
-				     table->measure_count);
-		}
-	}
+	for (size_t i = start; i < start + count; i++)
+		TRY(entry_add(table, *sum, entries[i], arena));
 	return NULL;
 }
 

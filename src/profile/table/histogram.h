@@ -10,6 +10,7 @@
 
 #include "profile/profile.h"
 #include "profile/table/key_list.h"
+#include "profile/table/occurrences.h"
 
 /* Which events share a table. */
 enum event_grouping {
@@ -57,22 +58,6 @@ struct histogram_options {
 	struct histogram_zoom zoom;
 };
 
-/*
- * One call chain of an entry: the stack of a row, less its first `skipped` frames by chain_frame().
- */
-struct chain_occurrence {
-	uint32_t row, skipped;
-};
-
-/*
- * An entry's call chains. The array is in the histogram's arena, with room up to a power of two.
- */
-struct chain_occurrences {
-	struct chain_occurrence *items;
-	uint32_t count;
-	uint32_t longest; /* in frames */
-};
-
 /* One line of a table: the samples that agree on all its keys. */
 struct histogram_entry {
 	struct key_subject first; /* the first row and frame that it counted */
@@ -96,10 +81,16 @@ struct event_table {
 	size_t measure_count;
 };
 
+/* Where an event's counts are. */
+struct event_position {
+	size_t table, member;
+};
+
 struct histogram {
 	const struct profile *profile;
 	struct histogram_options options;
 	VEC(struct event_table) tables;	      /* in the order of the events, empty ones included */
+	VEC(struct event_position) positions; /* by event index */
 	struct key_list row_keys, frame_keys; /* in the order of an entry's values */
 	struct key_list measures;
 	struct arena arena;
@@ -153,6 +144,10 @@ static inline uint64_t entry_metric(const struct event_table *table,
 				 : entry_measures(table, entry, member)[metric.index];
 }
 
+/* Adds the counts and measures of another entry of the table. */
+MUST_CHECK struct error *entry_add(const struct event_table *table, struct histogram_entry *sum,
+				   const struct histogram_entry *more, struct arena *arena);
+
 /* Returns the number that a metric shows, if that is a percentage or a mean. */
 double entry_ratio(const struct event_table *table, const struct histogram_entry *entry,
 		   size_t member, struct key_slot metric);
@@ -163,9 +158,14 @@ bool event_table_has_key(const struct event_table *table, const struct sort_key 
 /* Returns the sum of the totals of all the events of a table. */
 struct weight table_total(const struct event_table *table);
 
-/* Returns frame number `step` of a row's stack, counted from either end. */
-static inline const struct frame *chain_frame(const struct profile_row *row, size_t step,
-					      bool callers_first)
+/* Returns the id of frame number `step` of a stack, counted from either end. */
+static inline const uint32_t *chain_frame_id(const struct row_stack *stack, size_t step,
+					     bool callers_first)
 {
-	return row->stack->frames[callers_first ? row->stack->depth - 1 - step : step];
+	return &stack->frame_ids[callers_first ? stack->depth - 1 - step : step];
+}
+
+static inline const struct frame *histogram_frame(const struct histogram *histogram, uint32_t id)
+{
+	return histogram->profile->frames.list.items[id];
 }

@@ -19,6 +19,17 @@ static bool values_equal(const struct key_value *a, const struct key_value *b, s
 	return true;
 }
 
+static const struct key_set *find_set(const struct key_sets *sets, uint64_t hash,
+				      const struct key_value *values)
+{
+	const struct key_set *set;
+
+	table_for_each_match(set, &sets->by_values, hash)
+		if (values_equal(set->values, values, sets->keys.count))
+			break;
+	return set;
+}
+
 static struct error *add_set(struct key_sets *sets, uint64_t hash, const struct key_value *values,
 			     const struct key_set **added)
 {
@@ -26,6 +37,7 @@ static struct error *add_set(struct key_sets *sets, uint64_t hash, const struct 
 	struct key_set *set =
 		TRY_ALLOC(arena_alloc(sets->arena, sizeof(*set) + count * sizeof(*values)));
 
+	set->hash = hash;
 	set->id = (uint32_t)sets->by_values.count;
 	for (size_t i = 0; i < count; i++) {
 		set->values[i] = values[i];
@@ -62,11 +74,20 @@ struct error *key_sets_intern(struct key_sets *sets, const struct key_subject *s
 		}
 		hash = hash_value(hash, &values[i], key);
 	}
-	table_for_each_match(*set, &sets->by_values, hash) {
-		if (values_equal((*set)->values, values, count))
-			return NULL;
-	}
-	return add_set(sets, hash, values, set);
+	*set = find_set(sets, hash, values);
+	return *set ? NULL : add_set(sets, hash, values, set);
+}
+
+struct error *key_sets_adopt(struct key_sets *sets, const struct key_value *values,
+			     const struct key_set **set)
+{
+	struct key_set *other = (void *)((uintptr_t)values - offsetof(struct key_set, values));
+
+	if ((*set = find_set(sets, other->hash, values)))
+		return NULL;
+	other->id = (uint32_t)sets->by_values.count;
+	*set = other;
+	return table_add(&sets->by_values, other->hash, other);
 }
 
 void key_sets_free(struct key_sets *sets)

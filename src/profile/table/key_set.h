@@ -4,6 +4,7 @@
 #include "profile/table/key_list.h"
 
 struct key_set {
+	uint64_t hash;
 	uint32_t id; /* dense */
 	struct key_value values[];
 };
@@ -23,4 +24,7 @@ struct key_sets {
  */
 MUST_CHECK struct error *key_sets_intern(struct key_sets *sets, const struct key_subject *subject,
 					 const struct key_set **set);
+/* Finds the equal of a set that others have interned and no longer use, or else takes it over. */
+MUST_CHECK struct error *key_sets_adopt(struct key_sets *sets, const struct key_value *values,
+					const struct key_set **set);
 void key_sets_free(struct key_sets *sets);

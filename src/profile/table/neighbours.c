@@ -53,9 +53,10 @@ static struct error *add(struct neighbour_finder *finder, enum relation relation
 	return vec_push(&finder->found, (struct neighbour){ relation, frame });
 }
 
-struct error *neighbours_find(struct neighbour_finder *finder, const struct row_stack *recorded)
+struct error *neighbours_find(struct neighbour_finder *finder, const struct profile *profile,
+			      const struct row_stack *recorded)
 {
-	struct drawn_stack stack = drawn_stack_of(recorded);
+	struct drawn_stack stack = drawn_stack_of(profile, recorded);
 	const struct frame *inner = NULL;
 	bool was_inside = false, is_inside;
 
@@ -102,7 +103,7 @@ struct error *neighbours_not_found(const struct profile *profile, const char *na
 	AUTO(text_free) struct text list = { 0 };
 
 	vec_for_each(row, &profile->rows) {
-		struct drawn_stack stack = drawn_stack_of(row->stack);
+		struct drawn_stack stack = drawn_stack_of(profile, row->stack);
 
 		for (size_t i = 0; i < stack.depth && suggestions.count < MOST_SUGGESTIONS; i++)
 			consider(&suggestions, drawn_stack_frame(&stack, i)->function->name, name);

@@ -27,6 +27,7 @@ MUST_CHECK struct error *neighbours_add_aliases(struct neighbour_finder *finder,
  * itself is not its own neighbour.
  */
 MUST_CHECK struct error *neighbours_find(struct neighbour_finder *finder,
+					 const struct profile *profile,
 					 const struct row_stack *stack);
 void neighbour_finder_free(struct neighbour_finder *finder);
 

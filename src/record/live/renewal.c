@@ -63,17 +63,18 @@ static struct error *mark_frame(struct renewal *renewal, const struct frame *fra
 	return vec_push(&renewal->in_use, bookmark);
 }
 
-static struct error *mark_all(struct renewal *renewal, struct row_store *store)
+static struct error *mark_all(struct renewal *renewal, struct profile *profile)
 {
-	vec_for_each(context, &store->contexts)
+	vec_for_each(context, &profile->store.contexts)
 		TRY(machine_adopt_name(session_machine(renewal->session), (*context)->thread,
 				       &(*context)->thread));
-	vec_for_each(stack, &store->stacks) {
+	stack_set_for_each(stack, &profile->store.stacks)
+	{
 		if (!(*stack)->leaf)
 			continue;
 		TRY(mark_frame(renewal, (*stack)->leaf));
 		for (size_t i = 0; i < (*stack)->depth; i++)
-			TRY(mark_frame(renewal, (*stack)->frames[i]));
+			TRY(mark_frame(renewal, stack_frame(profile, *stack, i)));
 	}
 	return NULL;
 }
@@ -99,7 +100,7 @@ static struct error *look_up(struct session *session, struct bookmark *bookmark)
 	return NULL;
 }
 
-/* Leaves it without a leaf if any of its frames is lost. */
+/* Leaves it without a leaf or frames if any of its frames is lost. */
 static struct error *restore_stack(struct session *session, struct bookmark **bookmarks,
 				   struct row_stack *stack)
 {
@@ -108,10 +109,12 @@ static struct error *restore_stack(struct session *session, struct bookmark **bo
 			TRY(look_up(session, bookmarks[i]));
 	stack->leaf = bookmarks[0]->found;
 	for (size_t i = 0; i < stack->depth; i++) {
-		stack->frames[i] = bookmarks[1 + i]->found;
-		if (!stack->frames[i])
+		if (bookmarks[1 + i]->found)
+			stack->frame_ids[i] = bookmarks[1 + i]->found->id;
+		else
 			stack->leaf = NULL;
 	}
+	stack->depth = stack->leaf ? stack->depth : 0;
 	return NULL;
 }
 
@@ -124,11 +127,15 @@ static struct error *restore_all(const struct renewal *renewal, struct profile *
 {
 	size_t next = 0;
 
-	vec_for_each(stack, &profile->store.stacks) {
+	stack_set_for_each(stack, &profile->store.stacks)
+	{
 		if (!(*stack)->leaf)
 			continue;
-		TRY(restore_stack(renewal->session, &renewal->in_use.items[next], *stack));
+
+		struct bookmark **bookmarks = &renewal->in_use.items[next];
+
 		next += 1 + (size_t)(*stack)->depth;
+		TRY(restore_stack(renewal->session, bookmarks, *stack));
 	}
 	profile_keep_rows(profile, was_restored);
 	return profile_add_up(profile);
@@ -148,7 +155,7 @@ struct error *session_renew(struct session **session, struct record_source *sour
 	*session = profile->session = renewal.session;
 	error = error ?: session_take_over_trackers(renewal.session, old);
 	if (!error)
-		error = mark_all(&renewal, &profile->store);
+		error = mark_all(&renewal, profile);
 	session_destroy(old);
 	return error ?: restore_all(&renewal, profile);
 }
