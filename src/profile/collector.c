@@ -92,27 +92,22 @@ static struct error *find_stacks(struct stack_set *set, struct arena *arena,
 {
 	struct stack_probe probes[WINDOW_SAMPLES];
 
-	for (size_t i = 0; i < count; i++) {
-		struct row_stack head;
-
-		row_stack_set_head(&head, &samples[i]);
-		probes[i] = stack_set_probe(set, row_stack_hash(&head, samples[i].stack));
-	}
+	for (size_t i = 0; i < count; i++)
+		probes[i] = stack_set_probe(
+			set, row_stack_hash(sampled_stack_head(&samples[i]), samples[i].stack));
 	for (size_t i = 0; i < count; i++) {
 		stacks[i] = stack_probe_next(&probes[i]);
 		prefetch(stacks[i]);
 		prefetch((const void *)((uintptr_t)stacks[i] + CACHE_LINE));
 	}
 	for (size_t i = 0; i < count; i++) {
-		struct row_stack head;
+		if (likely(stacks[i] && row_stack_is(stacks[i], sampled_stack_head(&samples[i]),
+						     samples[i].stack)))
+			continue;
 
-		row_stack_set_head(&head, &samples[i]);
-		if (unlikely(!stacks[i] || !row_stack_is(stacks[i], &head, samples[i].stack))) {
-			/* Passing a copy lets `head` stay in registers. */
-			struct row_stack copy = head;
+		struct row_stack head = sampled_stack(&samples[i]);
 
-			TRY(stack_set_intern(set, arena, &copy, samples[i].stack, &stacks[i]));
-		}
+		TRY(stack_set_intern(set, arena, &head, samples[i].stack, &stacks[i]));
 	}
 	return NULL;
 }
@@ -240,9 +235,8 @@ static struct error *count_branches(struct consumer *consumer, const struct work
 
 	for (size_t i = 0; i < sample->branch_count; i++) {
 		struct resolved_branch branch = resolved_branch(sample, i);
-		struct row_stack head;
+		struct row_stack head = sampled_stack(sample);
 
-		row_stack_set_head(&head, sample);
 		head.leaf = branch.from;
 		head.branch_target = branch.to;
 		head.branch_prediction = (uint8_t)prediction_of(&branch.recorded);

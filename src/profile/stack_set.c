@@ -14,7 +14,7 @@ static const struct row_stack *find(const struct stack_set *set, uint64_t hash,
 
 	do
 		stack = stack_probe_next(&probe);
-	while (stack && !row_stack_is(stack, head, entries));
+	while (stack && !row_stack_is(stack, stack_head_of(head), entries));
 	return stack;
 }
 
@@ -63,7 +63,7 @@ struct error *stack_set_intern(struct stack_set *set, struct arena *arena,
 			       const struct row_stack *head, const struct stack_entry *entries,
 			       const struct row_stack **stack)
 {
-	uint64_t hash = row_stack_hash(head, entries);
+	uint64_t hash = row_stack_hash(stack_head_of(head), entries);
 	size_t shard = stack_shard_of(hash);
 
 	if ((*stack = find(set, hash, head, entries)))

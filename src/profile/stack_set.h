@@ -62,46 +62,63 @@ static inline struct row_stack *stack_set_get(const struct stack_set *set, uint3
 	for (size_t shard_ = 0; shard_ < STACK_SHARDS; shard_++) \
 		vec_for_each(each, &(set)->shards[shard_].stacks)
 
-/* Fills in everything of a sample's stack except its frames. */
-static ALWAYS_INLINE void row_stack_set_head(struct row_stack *head,
-					     const struct resolved_sample *sample)
+/* All that tells stacks apart, except their frames. */
+struct stack_head {
+	const struct frame *leaf, *branch_target;
+	uint64_t
+		details; /* the small fields in one word, which is quicker to hash and to compare */
+};
+
+static ALWAYS_INLINE uint64_t stack_details(uint32_t depth, uint8_t end, uint8_t prediction,
+					    uint16_t cycles)
 {
-	*head = (struct row_stack){
-		.leaf = sample->leaf,
-		.depth = (uint32_t)sample->depth,
-		.end = (uint8_t)sample->stack_end,
-	};
+	return depth | (uint64_t)end << 32 | (uint64_t)prediction << 40 | (uint64_t)cycles << 48;
 }
 
-/* Packs a stack's small fields into one word, which is quicker to hash and to compare. */
-static ALWAYS_INLINE uint64_t row_stack_details(const struct row_stack *stack)
+static ALWAYS_INLINE struct stack_head stack_head_of(const struct row_stack *stack)
 {
-	return stack->depth | (uint64_t)stack->end << 32 |
-	       (uint64_t)stack->branch_prediction << 40 | (uint64_t)stack->branch_cycles << 48;
+	return (struct stack_head){ stack->leaf, stack->branch_target,
+				    stack_details(stack->depth, stack->end,
+						  stack->branch_prediction, stack->branch_cycles) };
+}
+
+static ALWAYS_INLINE struct stack_head sampled_stack_head(const struct resolved_sample *sample)
+{
+	return (struct stack_head){ sample->leaf, NULL,
+				    stack_details((uint32_t)sample->depth,
+						  (uint8_t)sample->stack_end, 0, 0) };
+}
+
+/* Returns a sample's stack without its frames. */
+static inline struct row_stack sampled_stack(const struct resolved_sample *sample)
+{
+	return (struct row_stack){ .leaf = sample->leaf,
+				   .depth = (uint32_t)sample->depth,
+				   .end = (uint8_t)sample->stack_end };
 }
 
 /* It reads no frame, so those may still be on their way into the cache. */
-static ALWAYS_INLINE uint64_t row_stack_hash(const struct row_stack *head,
+static ALWAYS_INLINE uint64_t row_stack_hash(struct stack_head head,
 					     const struct stack_entry *entries)
 {
-	uint64_t hash = (row_stack_details(head) + (uintptr_t)head->branch_target) * HASH_FACTOR;
+	uint64_t hash = (head.details + (uintptr_t)head.branch_target) * HASH_FACTOR;
 
-	hash = hash_add_quickly(hash, (uintptr_t)head->leaf);
-	for (size_t i = 0; i < head->depth; i++)
+	hash = hash_add_quickly(hash, (uintptr_t)head.leaf);
+	for (size_t i = 0; i < (uint32_t)head.details; i++)
 		hash = hash_add_quickly(hash, (uintptr_t)entries[i].frame);
 	return hash;
 }
 
-static ALWAYS_INLINE bool row_stack_is(const struct row_stack *stack, const struct row_stack *head,
+static ALWAYS_INLINE bool row_stack_is(const struct row_stack *stack, struct stack_head head,
 				       const struct stack_entry *entries)
 {
+	struct stack_head own = stack_head_of(stack);
 	uint32_t difference = 0;
 
-	if (unlikely(stack->leaf != head->leaf ||
-		     row_stack_details(stack) != row_stack_details(head) ||
-		     stack->branch_target != head->branch_target))
+	if (unlikely(own.leaf != head.leaf || own.details != head.details ||
+		     own.branch_target != head.branch_target))
 		return false;
-	for (size_t i = 0; i < head->depth; i++)
+	for (size_t i = 0; i < stack->depth; i++)
 		difference |= stack->frame_ids[i] ^ entries[i].frame->id;
 	return !difference;
 }
