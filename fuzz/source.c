@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "format/elf/sdt.h"
+#include "format/kernel/kallsyms_table.h"
 #include "fuzz/harness.h"
 #include "object/kernel/layout.h"
 
@@ -30,6 +31,21 @@ static struct error *read_markers(const char *path)
 	TRY(elf_file_open(NULL, path, false, &file));
 	TRY(sdt_markers_read(file, &markers));
 	vec_sort(&markers.list, sdt_marker_compare);
+	return NULL;
+}
+
+/* A boot table is found only beside the real /proc, and its checksum would stop every mutation. */
+static struct error *read_boot_table(struct bytes table)
+{
+	AUTO(kallsyms_free) struct kallsyms kallsyms = { 0 };
+	AUTO(text_free) struct text copy = { 0 };
+
+	TRY(kallsyms_table_parse(table, "table", &kallsyms));
+	kallsyms_table_put(&copy, &kallsyms);
+	vec_for_each(each, &kallsyms.core.entries)
+		if (kallsyms_count_up_to(&kallsyms.core, each->address) >
+		    kallsyms.core.entries.count)
+			abort();
 	return NULL;
 }
 
@@ -56,6 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	replace_file(paths.input, (struct bytes){ data + 1, size - 1 });
 	accept_error(read_layout(paths.root));
 	accept_error(read_markers(paths.input));
+	accept_error(read_boot_table((struct bytes){ data + 1, size - 1 }));
 	accept_error(use_sources(&paths));
 	return 0;
 }

@@ -18,6 +18,7 @@ foreach name : [
   'live',
   'map_census',
   'maps',
+  'parallel',
   'range_map',
   'recording',
   'shared_files',

@@ -6,7 +6,7 @@ import struct
 import tarfile
 
 import pytest
-from support import binaries, tracing
+from support import binaries, stress, tracing
 from support.library import sanitizers
 from support.perfdata import (
     CONTEXT_USER,
@@ -349,6 +349,43 @@ def test_many_builds_of_one_path(on):
         recording.mmap(1, 0, 0x1000, "/a", build_id=f"{number:040x}")
     recording.sample(1)
     assert f"{80000:040x}" in on(recording, "why").stdout
+
+
+def test_many_bpf_programs_with_code(on):
+    printed = on(stress.programs(30000), "script", "-F", "ip,srcline", memory=400 * MIB).stdout
+    assert re.findall(r"a.bpf.c:(\d+)", printed) == [str(line) for line in range(1, 30001)]
+
+
+def test_many_module_loads(on):
+    count = limit("MODULES") - 1
+    printed = on(stress.modules(count), "script", "-F", "ip,dso").stdout
+    assert re.findall(r"m(\d+)", printed) == [str(number) for number in range(count)]
+
+
+def test_many_generations_of_one_inode(on):
+    printed = on(stress.generations(50000), "script", "-F", "ip,dso", memory=400 * MIB).stdout
+    assert printed.count("/a.so") == 50000
+
+
+# Outputs that are far larger than what they are made from
+
+
+@pytest.mark.unsanitized
+def test_a_call_graph_streams(tmp_path):
+    path = stress.stacks(8, depth=8000, functions=500).write(tmp_path / "perf.data")
+    caps = need("prlimit"), f"--data={96 * MIB}"
+    report = PERFSYM, "report", "--stdio", "-g", "fractal,0", "-i", path, "--jobs", 2
+    counted = run("bash", "-o", "pipefail", "-c", '"$@" | wc -c', "bash", *caps, *report)
+    assert int(counted.stdout) > 400 * MIB
+
+
+def test_a_picture_of_deep_stacks_loses_its_top_rows(on):
+    flags = "flamegraph", "--format", "svg", "-o", "-"
+    picture = on(stress.stacks(30, depth=8000), *flags).stdout
+    assert 49000 < picture.count("<title>") <= 50002 and "too deep" in picture
+    assert picture.count("func_") > 49000
+    small = on(stress.stacks(30, depth=8000), *flags, "--max-boxes", 100).stdout
+    assert 70 < small.count("<title>") <= 102
 
 
 # Damage

@@ -4,7 +4,7 @@ import pytest
 from support.tools import BUILD, ROOT, run
 
 NAMES = sorted(path.stem for path in (ROOT / "tests" / "unit").glob("*_test.c"))
-THREADED = "api_test", "base_test", "live_test"
+THREADED = "api_test", "base_test", "live_test", "parallel_test"
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "base/intervals.h"
 #include "base/pool.h"
 #include "base/scan.h"
 #include "base/shared_table.h"
@@ -84,6 +85,37 @@ TEST(a_shared_table_finds_an_item_by_each_key_of_its_range)
 	}
 	for (size_t key = 0; key < ARRAY_SIZE(holders); key++)
 		assert_ptr_equal(shared_table_get(&table, base + key), holders[key]);
+}
+
+TEST(intervals_that_touch_a_range_are_all_found)
+{
+	struct intervals intervals = { 0 };
+	uint64_t seed = 1;
+
+	for (int i = 0; i < 200; i++) {
+		uint64_t first = next_random(&seed) % 1000;
+
+		assert_ok(intervals_add(&intervals, first, next_random(&seed) % (i % 20 ? 9 : 300),
+					NULL));
+	}
+	assert_ok(intervals_add(&intervals, 990, UINT64_MAX, NULL));
+	assert_ok(intervals_finish(&intervals));
+	for (uint64_t first = 0; first < 1400; first++) {
+		uint64_t last = first + first % 7;
+		const struct interval *found = NULL;
+
+		for (size_t i = intervals.list.count; i--;) {
+			const struct interval *each = &intervals.list.items[i];
+
+			if (each->first <= last && each->last >= first)
+				assert_ptr_equal(
+					found = intervals_next(&intervals, first, last, found),
+					each);
+		}
+		assert_true(found || first < 990);
+		assert_null(intervals_next(&intervals, first, last, found));
+	}
+	vec_free(&intervals.list);
 }
 
 TEST(numbers_are_written_as_printf_writes_them)
@@ -201,6 +233,7 @@ int main(void)
 		cmocka_unit_test(a_shared_table_finds_an_item_by_each_key_of_its_range),
 		cmocka_unit_test(a_zeroed_slice_is_empty),
 		cmocka_unit_test(sort_is_stable),
+		cmocka_unit_test(intervals_that_touch_a_range_are_all_found),
 		cmocka_unit_test(numbers_are_written_as_printf_writes_them),
 		cmocka_unit_test(untrusted_text_cannot_drive_a_terminal),
 		cmocka_unit_test(a_parallel_loop_reports_its_first_failure),

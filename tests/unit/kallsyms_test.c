@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "format/kernel/kallsyms_line.h"
+#include "format/kernel/kallsyms_table.h"
 #include "format/kernel/module_list.h"
 #include "object/kernel/root.h"
 #include "unit.h"
@@ -38,6 +39,30 @@ TEST(groups_are_sorted_by_address)
 	assert_int_equal(kallsyms_group_base(one), 0xf8001000);
 	assert_int_equal(one->last_code, 0xf8001010);
 	assert_null(kallsyms_module(&kallsyms, "three"));
+}
+
+TEST(a_table_holds_the_core_kernel_alone)
+{
+	AUTO(kallsyms_free) struct kallsyms text = { 0 }, read = { 0 };
+	AUTO(text_free) struct text table = { 0 };
+
+	assert_ok(parse("c1000020 T _etext\nf8001000 t one\t[one]\nc1000000 T _text\n"
+			"c1000010 d data\n",
+			&text));
+	kallsyms_table_put(&table, &text);
+	for (size_t size = 0; size < table.size - sizeof("T_etext"); size++) {
+		assert_fails(kallsyms_table_parse((struct bytes){ (uint8_t *)table.data, size },
+						  "kept", &read),
+			     "kept: cut short");
+		kallsyms_free(&read);
+	}
+	assert_ok(kallsyms_table_parse((struct bytes){ (uint8_t *)table.data, table.size }, "kept",
+				       &read));
+	assert_int_equal(kallsyms_count_up_to(&read.core, 0xc100001f), 2);
+	assert_string_equal(read.core.entries.items[1].name, "data");
+	assert_int_equal(kallsyms_type(&read.core.entries.items[1]), 'd');
+	assert_int_equal(read.landmarks.etext, 0xc1000020);
+	assert_null(kallsyms_module(&read, "one"));
 }
 
 /* The fast path must take exactly the addresses that strtoull() does. */
@@ -207,6 +232,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(groups_are_sorted_by_address),
+		cmocka_unit_test(a_table_holds_the_core_kernel_alone),
 		cmocka_unit_test(any_byte_in_an_address),
 		cmocka_unit_test(a_usual_line_reads_as_any_other),
 		cmocka_unit_test(a_long_file_is_read_in_pieces),

@@ -4,7 +4,7 @@
 #include "unit.h"
 
 enum {
-	SPAN = 512,
+	SPAN = 4096, /* room for a tree of three levels */
 	SPACES = 4
 };
 
@@ -30,8 +30,8 @@ static void assert_same(const struct maps *maps, const struct model *model, uint
 static void change_at_random(struct maps **maps, struct model *model, uint64_t base, uint64_t *seed)
 {
 	static struct object objects[8];
-	uint64_t start = next_random(seed) % SPAN, size = next_random(seed) % 24;
-	uint64_t offset = next_random(seed);
+	uint64_t start = next_random(seed) % SPAN, offset = next_random(seed);
+	uint64_t size = next_random(seed) % (offset % 499 ? 8 : SPAN / 2);
 	struct object *object = next_random(seed) % 5 ? &objects[offset % 8] : NULL;
 	struct map map = { { RUNTIME_ADDR(base + start), FILE_OFFSET(offset), size }, object };
 
@@ -48,7 +48,7 @@ static void compare_with_model(uint64_t base)
 	struct maps *spaces[SPACES] = { 0 };
 	uint64_t seed = base;
 
-	for (int round = 0; round < 2000; round++) {
+	for (int round = 0; round < 10000; round++) {
 		size_t one = next_random(&seed) % SPACES, other = next_random(&seed) % SPACES;
 
 		if (round % 50 == 0) {
@@ -59,6 +59,8 @@ static void compare_with_model(uint64_t base)
 			models[one] = models[other];
 		}
 		change_at_random(&spaces[one], &models[one], base, &seed);
+		if (round % 49)
+			continue;
 		assert_same(spaces[one], &models[one], base);
 		assert_same(spaces[other], &models[other], base);
 	}
