@@ -16,10 +16,11 @@ from bench.comparisons import (
 )
 from bench.counting import show_counting
 from bench.dataset import show_dataset
-from bench.growth import show_growth
+from bench.growth import show_growth, show_hard_recordings
 from bench.measure import ROOT, FailedError
 from bench.merging import show_merging
 from bench.page import show_page
+from bench.scaling import show_scaling
 from bench.unwinding import show_recorder_memory, show_unwinding
 from bench.waits import show_cost_of_switches, show_latency_growth
 from bench.workloads import Workloads
@@ -41,12 +42,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only",
         metavar="REGEX",
-        help="only the jobs that match; or merge, page, parquet, unwind, waits, stat or decode",
+        help="only the jobs that match; or threads, hard, growth, merge, page, parquet, unwind, "
+        "waits, stat or decode",
     )
     parser.add_argument(
         "--soak", action="store_true", help="also watch the recorder's memory for ten minutes"
     )
-    parser.add_argument("--growth", action="store_true", help="also measure growth (1.5 GB)")
+    parser.add_argument("--growth", action="store_true", help="add real recordings to growth (1.5 GB)")
     return parser.parse_args()
 
 
@@ -54,7 +56,8 @@ def main() -> None:
     arguments = parse_arguments()
     workloads, perfs = Workloads(arguments.folder), arguments.perf or ["perf"]
     # No tool gets help from a debug server, or from a build-id cache in ~/.debug.
-    os.environ.pop("DEBUGINFOD_URLS", None)
+    for name in "DEBUGINFOD_URLS", "XDG_CACHE_HOME":
+        os.environ.pop(name, None)
     os.environ.setdefault("PERFSYM_TEST_CACHE", str(Path.home() / ".cache" / "perfsym-tests"))
     os.environ["HOME"] = str(workloads.folder)
 
@@ -62,6 +65,12 @@ def main() -> None:
     cpu = model[1] if model else platform.machine()
     print(f"{len(os.sched_getaffinity(0))} CPUs ({cpu}), Linux {platform.release()}")
     compare_with_perf(workloads, perfs, arguments.only or "")
+    if re.search(arguments.only or "", "threads"):
+        show_scaling(workloads)
+    if re.search(arguments.only or "", "hard"):
+        show_hard_recordings(workloads)
+    if arguments.growth or re.search(arguments.only or "", "growth"):
+        show_growth(workloads, arguments.growth)
     if re.search(arguments.only or "", "merge"):
         show_merging(workloads)
     if re.search(arguments.only or "", "page"):
@@ -80,8 +89,6 @@ def main() -> None:
     if not arguments.only:
         compare_with_others(workloads, arguments.vmlinux)
         compare_recorders(workloads, perfs)
-    if arguments.growth:
-        show_growth(workloads)
     if arguments.soak:
         show_recorder_memory(workloads)
 

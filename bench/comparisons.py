@@ -45,6 +45,10 @@ JOBS = [
 ]
 
 
+# The first run after a boot has no table of the kernel's symbols, and leaves one.
+FIRST_RUN: Command = ["sh", "-c", 'rm -f "$HOME"/.cache/perfsym/kallsyms-*; exec "$@"', "sh"]
+
+
 def version_of(program: str) -> str:
     return output_of(program, "--version").strip().replace(" version", "")
 
@@ -56,15 +60,15 @@ def against(ours: Cost | None, theirs: Cost | None) -> str:
 def compare_with_perf(workloads: Workloads, perfs: Sequence[str], only: str) -> None:
     versions = map(version_of, perfs)
     if jobs := [job for job in JOBS if re.search(only, f"{job.workload} {job.ours}")]:
-        print_heading("Beside perf", "Recording", "Job", "perfsym", "One thread", *versions)
+        print_heading("Beside perf", "Recording", "Job", "perfsym", "First run", *versions)
     for job in jobs:
         source: Command = ["-i", workloads.named(job.workload)]
         command: Command = [PERFSYM, *job.ours.split(), *source]
         peers: list[Command] = [
             [perf, *(job.theirs or job.ours).split(), *source] for perf in perfs
         ]
-        ours, alone, *theirs = measure([command, [*command, "--jobs", 1], *peers])
-        cells = [describe(ours), describe(alone), *(against(ours, peer) for peer in theirs)]
+        first, ours, *theirs = measure([[*FIRST_RUN, *command], command, *peers])
+        cells = [describe(ours), describe(first), *(against(ours, peer) for peer in theirs)]
         print_row([job.workload, f"`{job.ours}`", *cells])
 
 

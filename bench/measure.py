@@ -1,5 +1,6 @@
 """Timing commands, and printing tables of the results."""
 
+import resource
 import shutil
 import statistics
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PERFSYM = ROOT / "build" / "perfsym"
+SYSTEM_PYTHON = "/usr/bin/python3"  # which has the distribution's pytest
 
 ROUNDS, ROUNDS_SECONDS = 5, 50
 RUNS_PER_TURN, TURN_SECONDS = 5, 1
@@ -34,11 +36,17 @@ def words(command: Command) -> list[str]:
     return [str(word) for word in command]
 
 
+def cpu_of_children() -> float:
+    """time(1) would round it to hundredths of a second."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure_once(command: Command, stdin: Path | None = None) -> Cost:
     # A child of ours would report this interpreter's memory as its peak, so time(1) starts it.
     with tempfile.NamedTemporaryFile("r") as usage, open(stdin or "/dev/null", "rb") as source:
-        timer = [shutil.which("time") or "time", "-f", "%M %U %S", "-o", usage.name]
-        start = time.perf_counter()
+        timer = [shutil.which("time") or "time", "-f", "%M", "-o", usage.name]
+        start, cpu_before = time.perf_counter(), cpu_of_children()
         result = subprocess.run(
             timer + words(command),
             stdin=source,
@@ -51,8 +59,8 @@ def measure_once(command: Command, stdin: Path | None = None) -> Cost:
         if result.returncode not in (0, 3):
             cause = result.stderr.decode(errors="replace").strip()[-200:]
             raise FailedError(f"{' '.join(words(command))}: status {result.returncode} {cause}")
-        kilobytes, user, system = map(float, usage.read().split()[-3:])
-    return Cost(seconds, kilobytes / 1024, user + system)
+        kilobytes = int(usage.read().split()[-1])
+    return Cost(seconds, kilobytes / 1024, cpu_of_children() - cpu_before)
 
 
 def typical(costs: Sequence[Cost]) -> Cost:
@@ -89,6 +97,14 @@ def measure(commands: Sequence[Command], stdin: Path | None = None) -> list[Cost
 
 def output_of(*command: str | int | Path) -> str:
     return subprocess.run(words(command), capture_output=True, text=True, check=True).stdout
+
+
+def run_helper(module: str, *arguments: str | int | Path) -> str:
+    """The tests have the means to write recordings and to drive a browser."""
+    command = words([SYSTEM_PYTHON, "-B", "-m", f"support.{module}", *arguments])
+    return subprocess.run(
+        command, cwd=ROOT / "tests", stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 def print_row(cells: Iterable[str]) -> None:

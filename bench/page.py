@@ -2,22 +2,12 @@
 
 import json
 import statistics
-import subprocess
 from pathlib import Path
 
-from bench.measure import PERFSYM, ROOT, output_of, print_heading, print_row, words
+from bench.measure import PERFSYM, ROOT, output_of, print_heading, print_row, run_helper
 from bench.workloads import Workloads
 
 ROUNDS = 5
-PYTHON = "/usr/bin/python3"  # which has the distribution's pytest
-
-
-def run_helper(module: str, *arguments: str | Path) -> str:
-    """The tests have the means to write recordings and to drive a browser."""
-    command = words([PYTHON, "-B", "-m", f"support.{module}", *arguments])
-    return subprocess.run(
-        command, cwd=ROOT / "tests", stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
 
 
 def typical_times(*arguments: str | Path) -> dict[str, list[float]]:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench.measure import ROOT, Command, output_of, words
+from bench.measure import ROOT, Command, output_of, run_helper, words
 
 PROGRAMS = ROOT / "bench" / "programs"
 PYTHON: Command = ["python3.11-dbg", PROGRAMS / "interpreter_work.py"]
@@ -51,12 +51,19 @@ class Workloads:
         return self.record(f"{name}-{share}", "-m", "32M", *command, preset=preset)
 
     def scaled(self, kind: str, count: int) -> Path:
-        """A recording with `count` of something: seconds of samples, processes, maps or symbols."""
+        """A recording with `count` of something: seconds of samples, processes or symbols."""
         if kind == "seconds":
             return self.record(f"seconds-{count}", *SYSTEM, count)
         return self.record(
             f"{kind}-{count}", "-F", 10000, "-m", 2048, "-g", self.program("many"), kind, count
         )
+
+    def made_up(self, kind: str, count: int) -> Path:
+        """A recording that tests/support/stress.py writes."""
+        path = self.folder / f"made-up-{kind}-{count}.data"
+        if not path.exists():
+            run_helper("stress", kind, count, path)
+        return path
 
     def program(self, name: str) -> Path:
         program, flags = self.folder / name, ("-O1", "-pthread", "-fno-omit-frame-pointer")

@@ -1,14 +1,10 @@
-/* Usage: many processes|maps|symbols COUNT. Makes that many, and runs for a moment in each. */
+/* Usage: many processes|symbols COUNT. Makes that many, and runs for a moment in each. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum {
-	PAGE = 4096
-};
 
 /* x86-64: counts its argument down to zero. */
 static const unsigned char spin[16] = { 0xff, 0xcf, 0x75, 0xfc, 0xc3 };
@@ -24,22 +20,6 @@ static int many_processes(size_t count)
 		if (fork() == 0)
 			_exit(execlp("true", "true", (char *)NULL));
 		wait(NULL);
-	}
-	return 0;
-}
-
-static int many_maps(size_t count)
-{
-	FILE *file = fopen("many.code", "w+");
-
-	if (!file || fwrite(spin, sizeof(spin), 1, file) != 1 || fflush(file) != 0)
-		return 1;
-	while (count--) {
-		void *code = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
-
-		if (code == MAP_FAILED)
-			return 1;
-		run(code, 200000);
 	}
 	return 0;
 }
@@ -72,5 +52,5 @@ int main(int argument_count, char **arguments)
 
 	if (strcmp(arguments[1], "processes") == 0)
 		return many_processes(count);
-	return strcmp(arguments[1], "maps") == 0 ? many_maps(count) : many_symbols(count);
+	return many_symbols(count);
 }
