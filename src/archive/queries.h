@@ -32,6 +32,7 @@
 #define UNSTORED_QUERIES(ROW)                                                     \
 	ROW(destroy, "it is no query")                                            \
 	ROW(awaits_unwind_rule, "it is about the files of the machine that asks") \
+	ROW(unwind_row_at, "unwind_rule_at stands in for it")                     \
 	ROW(has_one_symbol, "it only spares calls of symbol_at, and all of those are stored")
 
 #define QUERY_SIZE(operation, detail) +sizeof(((struct object_ops *)NULL)->operation)

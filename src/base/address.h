@@ -26,6 +26,11 @@ struct link_addr {
 	uint64_t value;
 };
 
+/* Both ends are included. */
+struct link_span {
+	struct link_addr first, last;
+};
+
 #define RUNTIME_ADDR(number) ((struct runtime_addr){ number })
 #define FILE_OFFSET(number) ((struct file_offset){ number })
 #define LINK_ADDR(number) ((struct link_addr){ number })

@@ -96,6 +96,15 @@ struct error *object_unwind_rule_at(struct object *object, struct place place,
 	return OBJECT_ASK(ops, object, unwind_rule_at, place, rule);
 }
 
+struct error *object_unwind_row_at(struct object *object, struct place place,
+				   struct unwind_row *row)
+{
+	*row = (struct unwind_row){ NULL, place.offset, place.offset };
+	if (object->ops->unwind_row_at)
+		return object->ops->unwind_row_at(object, place.offset, row);
+	return object_unwind_rule_at(object, place, &row->rule);
+}
+
 struct error *object_awaits_unwind_rule(struct object *object, struct place place, bool *awaits)
 {
 	/* An archive does not tell what was missing when it was made. */

@@ -123,6 +123,12 @@ struct reference {
 
 struct unwind_rule;
 
+/* Offsets whose unwind rules differ in `ends_function` at most. */
+struct unwind_row {
+	const struct unwind_rule *rule; /* or NULL */
+	struct file_offset first, last;
+};
+
 /*
  * The operations behind the object_*() queries. Each is given a zeroed result, and a NULL operation
  * means "not known". A new operation also needs a row in archive/queries.h.
@@ -154,6 +160,8 @@ struct object_ops {
 				   struct source_lines *others);
 	struct error *(*unwind_rule_at)(struct object *object, struct place place,
 					const struct unwind_rule **rule);
+	struct error *(*unwind_row_at)(struct object *object, struct file_offset offset,
+				       struct unwind_row *row);
 	struct error *(*awaits_unwind_rule)(struct object *object, struct place place,
 					    bool *awaits);
 	struct error *(*read_code)(struct object *object, const struct code_request *request,
@@ -230,6 +238,10 @@ MUST_CHECK struct error *object_folded_at(struct object *object, struct place pl
 /* Yields NULL if the place has no unwind rule. A rule lives as long as the object. */
 MUST_CHECK struct error *object_unwind_rule_at(struct object *object, struct place place,
 					       const struct unwind_rule **rule);
+
+/* Gives the same rule, and offsets that share it. It is slower, so keep the answer. */
+MUST_CHECK struct error *object_unwind_row_at(struct object *object, struct place place,
+					      struct unwind_row *row);
 
 /*
  * For a place without an unwind rule: whether a file or a log that is missing now might give it

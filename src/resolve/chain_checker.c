@@ -3,7 +3,6 @@
 #include "resolve/frame_pointer.h"
 
 enum {
-	CACHED_SITES = 32768,
 	CACHED_PROGRAMS = 64,
 	MAPS_BEFORE_PROGRAM = 64, /* the most that are passed over in the search for it */
 };
@@ -11,12 +10,6 @@ enum {
 /* Linux maps code between these addresses, unless a process goes out of its way. */
 #define LOWEST_CODE 0x1000
 #define HIGHEST_CODE (1ULL << 48)
-
-struct cached_chain_site {
-	const struct frame_set *set;
-	uint64_t key; /* see key_of_place() */
-	struct chain_site site;
-};
 
 /* The executable of the address spaces that have one code id. */
 struct running_program {
@@ -32,7 +25,6 @@ struct object_habit {
 };
 
 struct chain_checker {
-	struct cached_chain_site sites[CACHED_SITES];
 	struct running_program programs[CACHED_PROGRAMS];
 	VEC(struct object_habit) habits; /* by object index */
 };
@@ -94,17 +86,7 @@ static ALWAYS_INLINE struct error *site_of(struct chain_checker *checker,
 		site->use = FRAME_POINTER_CLOBBERED;
 		return NULL;
 	}
-
-	uint64_t key = key_of_place(entry->place);
-	struct cached_chain_site *cached =
-		&checker->sites[hash_spread(key + (uintptr_t)entry->set) % CACHED_SITES];
-
-	if (unlikely(cached->set != entry->set || cached->key != key)) {
-		TRY(chain_site_describe(entry->set, entry->place, site));
-		*cached = (struct cached_chain_site){ entry->set, key, *site };
-	}
-	*site = cached->site;
-	return NULL;
+	return chain_site_find(entry->set, entry->place, site);
 }
 
 static ALWAYS_INLINE struct error *find_site(const struct chain_check *check, size_t index,

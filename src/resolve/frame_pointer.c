@@ -1,5 +1,6 @@
 #include "resolve/frame_pointer.h"
 
+#include "base/lock.h"
 #include "disasm/encoding.h"
 #include "format/dwarf/cfi/unwind_rule.h"
 #include "object/jit/jit_program.h"
@@ -103,15 +104,27 @@ static bool names_start_code(const char *name)
 	       (strstr(name, "lang_start") || strstr(name, "3new12thread_start"));
 }
 
+static struct chain_site site_by_rule(const struct unwind_rule *rule)
+{
+	return (struct chain_site){ (uint8_t)use_by_rule(rule),
+				    rule && rule->is_outermost ? START_CERTAIN : START_RULED_OUT };
+}
+
 static struct error *describe_caller(struct object *object, struct place place,
 				     struct chain_site *site)
 {
 	uint8_t code[CALL_MAX_SIZE];
 	struct code_request request = { place, UINT64_MAX, CODE_BEST, code, sizeof(code) };
+	struct place call = { FILE_OFFSET(place.offset.value - 1), place.version };
+	const struct unwind_rule *rule;
 	struct code_read read;
 	struct symbol symbol;
 	bool calls_directly = false;
 
+	TRY(object_unwind_rule_at(object, call, &rule));
+	*site = site_by_rule(rule);
+	if (rule && (rule->is_outermost || rule->is_signal_frame))
+		return NULL;
 	request.place.offset.value -= sizeof(code);
 	TRY(object_read_code(object, &request, &read));
 	if (read.size == sizeof(code)) {
@@ -120,8 +133,7 @@ static struct error *describe_caller(struct object *object, struct place place,
 				 code[sizeof(code) - X86_DIRECT_CALL_SIZE] == X86_DIRECT_CALL;
 	}
 	/* An address that was planted as the end of a stack may be its function's first. */
-	place.offset.value -= !site->follows_no_call;
-	TRY(object_symbol_at(object, place, &symbol));
+	TRY(object_symbol_at(object, site->follows_no_call ? place : call, &symbol));
 	if (symbol.name && names_start_code(symbol.name))
 		site->start = START_CERTAIN;
 	else if (!symbol.name && !calls_directly && !site->follows_no_call)
@@ -129,35 +141,68 @@ static struct error *describe_caller(struct object *object, struct place place,
 	return NULL;
 }
 
-static struct error *describe_leaf(struct object *object, struct place place,
-				   struct chain_site *site)
+/* Sampled addresses are many, so it also finds those around `place` of which the same holds. */
+static struct error *describe_leaf(const struct frame_set *set, struct place place,
+				   struct chain_site *site, struct key_range *stretch)
 {
+	struct key_range grain = shared_table_grain(&set->sites.stretches, place.offset.value);
+	struct unwind_row row;
 	struct symbol symbol;
+	bool is_same = true;
 
-	if (is_named_like_library(object))
-		return NULL;
-	TRY(object_symbol_at(object, place, &symbol));
-	if (symbol.name && streq(symbol.name, "main"))
-		site->start = START_IF_ALONE;
+	TRY(object_unwind_row_at(set->object, place, &row));
+	*site = site_by_rule(row.rule);
+	row.first.value = MAX(row.first.value, grain.first);
+	row.last.value = MIN(row.last.value, grain.first + grain.reach);
+	if (site->start != START_CERTAIN && !is_named_like_library(set->object)) {
+		TRY(object_symbol_at(set->object, place, &symbol));
+		TRY(object_has_one_symbol(set->object, row.first, row.last, &is_same));
+		if (symbol.name && streq(symbol.name, "main"))
+			site->start = START_IF_ALONE;
+	}
+	if (is_same && row.first.value < row.last.value)
+		*stretch = (struct key_range){ row.first.value, row.last.value - row.first.value };
 	return NULL;
 }
 
-struct error *chain_site_describe(const struct frame_set *set, struct place place,
-				  struct chain_site *site)
+/* There are few kinds of site, so one copy of each stays in the CPU's cache. */
+static const struct chain_site *lasting_copy(struct chain_site site)
 {
-	bool is_caller = set->role == ADDRESS_RETURN;
-	struct place running = { FILE_OFFSET(place.offset.value - is_caller), place.version };
-	const struct unwind_rule *rule;
+#define EITHER(use, start)               \
+	{                                \
+		{ use, start, false },   \
+		{                        \
+			use, start, true \
+		}                        \
+	}
+#define ANY_START(use)                                                         \
+	{                                                                      \
+		EITHER(use, 0), EITHER(use, 1), EITHER(use, 2), EITHER(use, 3) \
+	}
+	static const struct chain_site kinds[FRAME_POINTER_CLOBBERED + 1][START_CERTAIN + 1][2] = {
+		ANY_START(0), ANY_START(1), ANY_START(2), ANY_START(3)
+	};
 
-	TRY(object_unwind_rule_at(set->object, running, &rule));
-	*site = (struct chain_site){ .use = (uint8_t)use_by_rule(rule) };
-	if (rule && rule->is_outermost)
-		site->start = START_CERTAIN;
-	else if (is_caller && !(rule && rule->is_signal_frame))
-		TRY(describe_caller(set->object, place, site));
-	else if (!is_caller)
-		TRY(describe_leaf(set->object, place, site));
-	return NULL;
+	return &kinds[site.use][site.start][site.follows_no_call];
+}
+
+/* Threads that describe one place at once add it twice, which does no harm. */
+struct error *chain_site_describe(struct frame_set *set, struct place place,
+				  const struct chain_site **result)
+{
+	struct key_range stretch = { 0 };
+	struct chain_site site;
+
+	if (set->role == ADDRESS_RETURN)
+		TRY(describe_caller(set->object, place, &site));
+	else
+		TRY(describe_leaf(set, place, &site, &stretch));
+	*result = lasting_copy(site);
+
+	LOCK(&set->sites.lock);
+	if (stretch.reach)
+		return shared_table_add_range(&set->sites.stretches, stretch, *result);
+	return shared_table_add(&set->sites.singles, key_of_place(place), *result);
 }
 
 struct error *usual_frame_pointer_use(struct object *object, enum frame_pointer_use *use)

@@ -28,9 +28,23 @@ struct chain_site {
 	bool follows_no_call; /* it stands for a caller, but the code before it is no call */
 };
 
-/* `set` must have an object. */
-MUST_CHECK struct error *chain_site_describe(const struct frame_set *set, struct place place,
-					     struct chain_site *site);
+/* The slow path of chain_site_find(). */
+MUST_CHECK struct error *chain_site_describe(struct frame_set *set, struct place place,
+					     const struct chain_site **site);
+
+/* `set` must have an object. It is safe from any thread. */
+MUST_CHECK static ALWAYS_INLINE struct error *
+chain_site_find(struct frame_set *set, struct place place, struct chain_site *site)
+{
+	const struct chain_site *known =
+		shared_table_get(&set->sites.stretches, place.offset.value)
+			?: shared_table_get(&set->sites.singles, key_of_place(place));
+
+	if (unlikely(!known))
+		TRY(chain_site_describe(set, place, &known));
+	*site = *known;
+	return NULL;
+}
 
 /*
  * Finds how a dso was built, from rules spread over its code. UNTOUCHED means

@@ -27,12 +27,15 @@ void frame_set_init(struct frame_set *set, struct object *object, enum cpu_mode 
 		.has_versions = object && object->identity.kind == OBJECT_JIT,
 	};
 	set->stretches.grain_bits = grain_bits_of(set, options);
+	set->sites.stretches.grain_bits = FUNCTION_GRAIN_BITS;
 }
 
 void frame_set_free(struct frame_set *set)
 {
 	shared_table_free(&set->stretches);
 	shared_table_free(&set->singles);
+	shared_table_free(&set->sites.stretches);
+	shared_table_free(&set->sites.singles);
 }
 
 struct error *frame_set_find_stretch(const struct frame_set *set, struct file_offset around,

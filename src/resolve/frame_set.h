@@ -12,6 +12,12 @@
 #include "resolve/address_facts.h"
 #include "resolve/frame.h"
 
+/* What the places of a set say about call chains; see chain_site_find(). */
+struct known_sites {
+	struct shared_table stretches, singles;
+	pthread_mutex_t lock; /* held to add one */
+};
+
 struct frame_set {
 	struct object *object; /* NULL for the addresses in no map */
 	enum cpu_mode mode;
@@ -20,6 +26,7 @@ struct frame_set {
 	/* Ranges of offsets that share a frame. Empty if each offset needs a frame of its own. */
 	struct shared_table stretches;
 	struct shared_table singles; /* by key_of_place() */
+	struct known_sites sites;
 	struct frame_set *older;
 };
 

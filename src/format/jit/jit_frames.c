@@ -25,7 +25,7 @@ bool jitdump_rule_at(const struct jit_details *details, enum arch arch, uint64_t
 		if (frame_entry_read(&section, at, &entry) &&
 		    address.value - entry.start.value < entry.size)
 			return frame_program_run(&section, &entry, address, &rule->rule,
-						 rule->saved);
+						 rule->saved, NULL);
 	return false;
 }
 

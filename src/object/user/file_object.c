@@ -344,6 +344,27 @@ static struct error *unwind_rule_at(struct object *object, struct place place,
 	return NULL;
 }
 
+static struct error *unwind_row_at(struct object *object, struct file_offset offset,
+				   struct unwind_row *row)
+{
+	struct file_object *file = object->state;
+	struct segment segment;
+	struct link_span span;
+
+	TRY(segment_at(object, offset, &segment));
+	if (!segment.size)
+		return NULL;
+	TRY(once_run(&file->cfi_once, load_cfi, object));
+	if (file->go || !file->cfi)
+		return unwind_rule_at(object, (struct place){ offset }, &row->rule);
+	TRY(cfi_row_at(file->cfi, offset_to_link(&segment, offset), &row->rule, &span));
+	if (segment_has_address(&segment, span.first) && segment_has_address(&segment, span.last)) {
+		row->first = link_to_offset(&segment, span.first);
+		row->last = link_to_offset(&segment, span.last);
+	}
+	return NULL;
+}
+
 /*
  * A debug file may have a .debug_frame for code that the program's own tables leave out. No file
  * that perfsym reads has the rules of a PE file.
@@ -441,6 +462,7 @@ const struct object_ops file_object_ops = {
 	.lines_at = lines_at,
 	.folded_at = folded_at,
 	.unwind_rule_at = unwind_rule_at,
+	.unwind_row_at = unwind_row_at,
 	.awaits_unwind_rule = awaits_unwind_rule,
 	.read_code = read_code,
 	.accesses_in = accesses_in,

@@ -154,10 +154,10 @@ static struct error *intern_rule(struct cfi *cfi, const struct unwind_rule *rule
 	return table_add(&cfi->by_contents, hash, copy);
 }
 
-/* Threads that compile one address at once add the same rule twice, which does no harm. */
-static struct error *compile_rule_at(struct cfi *cfi, struct link_addr address,
-				     const struct unwind_rule **result)
+struct error *cfi_row_at(struct cfi *cfi, struct link_addr address,
+			 const struct unwind_rule **result, struct link_span *span)
 {
+	const struct frame_table *first_table = &cfi->tables[0].table;
 	struct described_function function;
 	struct register_recovery saved[UNWIND_REGISTERS];
 	struct unwind_rule rule;
@@ -165,17 +165,29 @@ static struct error *compile_rule_at(struct cfi *cfi, struct link_addr address,
 
 	TRY(find_function(cfi, address, &function));
 	if (function.section)
-		is_described =
-			frame_program_run(function.section, &function.entry, address, &rule, saved);
+		is_described = frame_program_run(function.section, &function.entry, address, &rule,
+						 saved, span);
 	else if (function.sframe)
 		is_described = sframe_rule_at(&cfi->sframe, function.sframe, address, &rule, saved);
 	rule.ends_function = address.value - function.entry.start.value == function.entry.size - 1;
-
-	LOCK(&cfi->lock);
-	if (is_described)
-		TRY(intern_rule(cfi, &rule, result));
-	else
+	/* A later table's function may have parts that an earlier table describes. */
+	if (span && !(is_described && function.section == &first_table->section &&
+		      frame_table_is_uniform(first_table, *span)))
+		*span = (struct link_span){ address, address };
+	if (!is_described) {
 		*result = cfi->program ? stub_rule_at(cfi->program, address) : NULL;
+		return NULL;
+	}
+	LOCK(&cfi->lock);
+	return intern_rule(cfi, &rule, result);
+}
+
+/* Threads that compile one address at once add the same rule twice, which does no harm. */
+static struct error *compile_rule_at(struct cfi *cfi, struct link_addr address,
+				     const struct unwind_rule **result)
+{
+	TRY(cfi_row_at(cfi, address, result, NULL));
+	LOCK(&cfi->lock);
 	return shared_table_add(&cfi->by_address, address.value, *result ?: &no_rule);
 }
 

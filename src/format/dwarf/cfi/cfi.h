@@ -17,6 +17,13 @@ size_t cfi_memory(const struct cfi *cfi);
 MUST_CHECK struct error *cfi_rule_at(struct cfi *cfi, struct link_addr address,
 				     const struct unwind_rule **rule);
 
+/*
+ * Compiles the same rule anew. `span`, if not NULL, gets addresses around this one whose rules
+ * differ from it in `ends_function` at most.
+ */
+MUST_CHECK struct error *cfi_row_at(struct cfi *cfi, struct link_addr address,
+				    const struct unwind_rule **rule, struct link_span *span);
+
 /* Finds the extent of the function around an address, without symbols. `size` is 0 if none. */
 MUST_CHECK struct error *cfi_function_at(struct cfi *cfi, struct link_addr address,
 					 struct link_addr *start, uint64_t *size);

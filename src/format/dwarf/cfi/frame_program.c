@@ -16,6 +16,7 @@ struct frame_machine {
 	const struct frame_entry *entry;
 	struct cursor cursor; /* fails on any instruction that cannot be followed */
 	uint64_t location;
+	struct link_span span;
 
 	struct frame_row row, initial_row;
 	struct frame_row *remembered; /* not embedded, since zeroing them would outlast the run */
@@ -195,6 +196,7 @@ static bool run(struct frame_machine *machine, struct cursor instructions, uint6
 		/* The commonest instructions keep an operand in their low six bits. */
 		uint8_t byte = cursor_u8(&machine->cursor), opcode = byte & 0xc0, low = byte & 0x3f;
 
+		machine->span.first.value = MAX(machine->span.first.value, machine->location);
 		if (opcode == DW_CFA_advance_loc)
 			advance(machine, low);
 		else if (opcode == DW_CFA_offset)
@@ -204,18 +206,21 @@ static bool run(struct frame_machine *machine, struct cursor instructions, uint6
 		else
 			run_long_instruction(machine, low);
 	}
+	if (machine->location > address)
+		machine->span.last.value = MIN(machine->span.last.value, machine->location - 1);
 	return !machine->cursor.overrun;
 }
 
 bool frame_program_run(const struct frame_section *section, const struct frame_entry *entry,
 		       struct link_addr address, struct unwind_rule *rule,
-		       struct register_recovery saved[UNWIND_REGISTERS])
+		       struct register_recovery saved[UNWIND_REGISTERS], struct link_span *span)
 {
 	struct frame_row remembered[MOST_REMEMBERED_ROWS];
 	struct frame_machine machine = {
 		.section = section,
 		.entry = entry,
 		.location = entry->start.value,
+		.span = { entry->start, LINK_ADDR(entry->start.value + entry->size - 1) },
 		.remembered = remembered,
 	};
 	const struct register_recovery *registers = machine.row.registers;
@@ -234,5 +239,7 @@ bool frame_program_run(const struct frame_section *section, const struct frame_e
 		.cfa = machine.row.cfa,
 	};
 	unwind_rule_list_saved(rule, registers, saved);
+	if (span)
+		*span = machine.span;
 	return rule->is_outermost || rule->cfa.kind != RECOVER_UNCHANGED;
 }

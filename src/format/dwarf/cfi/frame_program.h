@@ -4,7 +4,10 @@
 #include "format/dwarf/cfi/frame_entry.h"
 #include "format/dwarf/cfi/unwind_rule.h"
 
-/* `rule` will point at `saved`. Returns false if the instructions are damaged or unsupported. */
+/*
+ * `rule` will point at `saved`. `span`, if not NULL, gets the addresses for which the same
+ * instructions run. Returns false if those are damaged or unsupported.
+ */
 bool frame_program_run(const struct frame_section *section, const struct frame_entry *entry,
 		       struct link_addr address, struct unwind_rule *rule,
-		       struct register_recovery saved[UNWIND_REGISTERS]);
+		       struct register_recovery saved[UNWIND_REGISTERS], struct link_span *span);

@@ -140,3 +140,11 @@ bool frame_table_find(const struct frame_table *table, struct link_addr address,
 	       frame_entry_read(&table->section, offset, entry) &&
 	       address.value - entry->start.value < entry->size;
 }
+
+bool frame_table_is_uniform(const struct frame_table *table, struct link_span span)
+{
+	uint64_t at_first = 0, at_last = 0;
+
+	return search(table, span.first, &at_first) && search(table, span.last, &at_last) &&
+	       at_first == at_last;
+}

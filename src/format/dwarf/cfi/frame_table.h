@@ -29,3 +29,5 @@ void frame_table_close(struct frame_table *table);
 /* Returns false if no function holds the address. */
 bool frame_table_find(const struct frame_table *table, struct link_addr address,
 		      struct frame_entry *entry);
+/* Whether frame_table_find() tries one entry for all these addresses. Entries may overlap. */
+bool frame_table_is_uniform(const struct frame_table *table, struct link_span span);
