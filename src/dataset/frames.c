@@ -1,10 +1,13 @@
 #include "dataset/frames.h"
 
+#include "base/lock.h"
 #include "resolve/build.h"
 
 static struct error *find_build_id(struct dataset_frames *frames, struct object *object,
 				   struct parquet_value *value)
 {
+	LOCK(&frames->lock);
+
 	const char *hex = table_get(&frames->build_ids, (uintptr_t)object);
 
 	if (!hex) {
@@ -48,12 +51,12 @@ static void identify(struct dataset_frame *frame)
 	frame->id = digest_end(&digest);
 }
 
-struct error *dataset_frames_add(struct dataset_frames *frames, const struct frame *frame)
+/* Threads that describe one frame at once add it twice, which does no harm. */
+struct error *dataset_frames_add(struct dataset_frames *frames, const struct frame *frame,
+				 const struct dataset_frame **added)
 {
-	struct dataset_frame *added = TRY_ALLOC(arena_new(&frames->arena, struct dataset_frame));
 	const struct function *function = frame->function;
-
-	*added = (struct dataset_frame){
+	struct dataset_frame made = {
 		.symbol = parquet_string(function->is_named ? function->name : NULL),
 		.symbol_offset = parquet_number_if(is_stripped(function),
 						   (int64_t)function->symbol.offset.value),
@@ -62,19 +65,19 @@ struct error *dataset_frames_add(struct dataset_frames *frames, const struct fra
 		.inlined = parquet_number(function->is_inlined),
 	};
 	if (function->object) {
-		added->object = parquet_string(lasting_name_of(function->object));
-		TRY(find_build_id(frames, function->object, &added->build_id));
+		made.object = parquet_string(lasting_name_of(function->object));
+		TRY(find_build_id(frames, function->object, &made.build_id));
 	}
-	identify(added);
-	if (frame->id >= frames->by_id.count)
-		TRY(vec_resize(&frames->by_id, (size_t)frame->id + 1));
-	frames->by_id.items[frame->id] = added;
-	return NULL;
+	identify(&made);
+
+	LOCK(&frames->lock);
+	*added = TRY_ALLOC(arena_copy(&frames->arena, &made, sizeof(made)));
+	return shared_table_add(&frames->by_frame, (uintptr_t)frame, *added);
 }
 
 void dataset_frames_free(struct dataset_frames *frames)
 {
-	vec_free(&frames->by_id);
+	shared_table_free(&frames->by_frame);
 	table_free(&frames->build_ids);
 	arena_free(&frames->arena);
 }

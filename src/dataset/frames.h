@@ -1,6 +1,7 @@
 /* What a data set says about each of a session's frames. It is worked out once for each. */
 #pragma once
 
+#include "base/shared_table.h"
 #include "dataset/content_id.h"
 #include "dataset/parquet/parquet.h"
 #include "resolve/frame.h"
@@ -10,23 +11,23 @@ struct dataset_frame {
 	struct parquet_value object, build_id, symbol, symbol_offset, file, line, inlined;
 };
 
-/* A zeroed struct is empty. It borrows from the session. */
+/* A zeroed struct is empty. It borrows from the session, and is safe from any thread. */
 struct dataset_frames {
-	VEC(const struct dataset_frame *) by_id;
+	struct shared_table by_frame;
+	pthread_mutex_t lock;	/* held to add one, and guards what follows */
 	struct table build_ids; /* in hex, by object */
 	struct arena arena;
 };
 
 MUST_CHECK struct error *dataset_frames_add(struct dataset_frames *frames,
-					    const struct frame *frame);
+					    const struct frame *frame,
+					    const struct dataset_frame **added);
 void dataset_frames_free(struct dataset_frames *frames);
 
 MUST_CHECK static inline struct error *dataset_frame_of(struct dataset_frames *frames,
 							const struct frame *frame,
 							const struct dataset_frame **found)
 {
-	if (unlikely(frame->id >= frames->by_id.count || !frames->by_id.items[frame->id]))
-		TRY(dataset_frames_add(frames, frame));
-	*found = frames->by_id.items[frame->id];
-	return NULL;
+	*found = shared_table_get(&frames->by_frame, (uintptr_t)frame);
+	return likely(*found) ? NULL : dataset_frames_add(frames, frame, found);
 }

@@ -8,12 +8,13 @@ struct note_taker {
 	struct sink sink;
 	const struct session *session;
 	struct note_reader *reader;
+	struct dataset_frames *frames;
 };
 
 static size_t note_size(size_t depth)
 {
 	return align_up(sizeof(struct dataset_sample) + sizeof(struct noted_stack) +
-				depth * sizeof(struct frame *),
+				depth * sizeof(struct dataset_frame *),
 			sizeof(uint64_t));
 }
 
@@ -59,10 +60,15 @@ static struct error *take_note(struct consumer *consumer, const struct worker *w
 	struct noted_stack *stack = (void *)(sample + 1);
 
 	*sample = describe(taker->session, resolved);
-	*stack = (struct noted_stack){ leaf, depth };
-	for (size_t i = 0; i < depth; i++)
-		stack->frames[i] =
+	*stack = (struct noted_stack){ .depth = depth };
+	TRY(dataset_frame_of(taker->frames, leaf, &stack->leaf));
+	for (size_t i = 0; i < depth; i++) {
+		const struct frame *frame =
 			i < added ? drawn_leaf_frame(leaf, i) : resolved->stack[i - added].frame;
+
+		TRY(dataset_frame_of(taker->frames, frame, &stack->frames[i]));
+		content_id_append(&stack->id, stack->frames[i]->id);
+	}
 	notes->size += note_size(depth);
 	return NULL;
 }
@@ -83,9 +89,12 @@ static struct error *read_notes(struct sink *sink, const void *notes, size_t siz
 
 struct error *notes_run_session(struct session *session, struct note_reader *reader)
 {
-	struct note_taker taker = {
-		{ .sample = take_note, .sink = &taker.sink }, { read_notes }, session, reader
-	};
+	AUTO(dataset_frames_free) struct dataset_frames frames = { 0 };
+	struct note_taker taker = { { .sample = take_note, .sink = &taker.sink },
+				    { read_notes },
+				    session,
+				    reader,
+				    &frames };
 
 	return session_run(session, &taker.consumer);
 }

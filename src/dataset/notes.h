@@ -9,9 +9,10 @@
 #include "session/session.h"
 
 struct noted_stack {
-	const struct frame *leaf;
-	size_t depth;		      /* 0 for a span that has no stack */
-	const struct frame *frames[]; /* as drawn_stack.h has them */
+	struct content_id id;
+	const struct dataset_frame *leaf;
+	size_t depth;			      /* 0 for a span that has no stack */
+	const struct dataset_frame *frames[]; /* as drawn_stack.h has them */
 };
 
 struct note_reader {

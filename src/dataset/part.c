@@ -26,14 +26,15 @@ struct error *part_add_stack(struct dataset_part *part, struct content_id id,
 	return NULL;
 }
 
-static struct error *finish_file(struct part_file *file)
+static struct error *finish_file(struct part_file *file, struct pool *pool)
 {
 	struct parquet_pair version = { slice_of("perfsym.schema"), slice_of(DATASET_VERSION) };
 
-	return parquet_finish(&file->writer, (struct parquet_pairs){ &version, 1 });
+	return parquet_finish(&file->writer, pool, (struct parquet_pairs){ &version, 1 });
 }
 
-struct error *part_finish(struct dataset_part *part, struct content_id recording, const char *host)
+struct error *part_finish(struct dataset_part *part, struct pool *pool, struct content_id recording,
+			  const char *host)
 {
 	AUTO(text_free) struct text stem = { 0 };
 
@@ -45,8 +46,8 @@ struct error *part_finish(struct dataset_part *part, struct content_id recording
 	part->stacks.path =
 		TRY_ALLOC(arena_printf(&part->arena, "%s/stacks/%s-%s.parquet", part->root,
 				       text_string(&stem), content_id_hex(part->stack_list).text));
-	TRY(finish_file(&part->samples));
-	return finish_file(&part->stacks);
+	TRY(finish_file(&part->samples, pool));
+	return finish_file(&part->stacks, pool);
 }
 
 static struct error *compare_contents(const struct file *ours, const struct file *theirs,

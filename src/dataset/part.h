@@ -40,8 +40,8 @@ MUST_CHECK struct error *part_begin(struct dataset_part *part, const char *root,
 MUST_CHECK struct error *part_add_stack(struct dataset_part *part, struct content_id id,
 					const struct dataset_frame *const *frames, size_t depth);
 /* Completes both files, and chooses their paths. */
-MUST_CHECK struct error *part_finish(struct dataset_part *part, struct content_id recording,
-				     const char *host);
+MUST_CHECK struct error *part_finish(struct dataset_part *part, struct pool *pool,
+				     struct content_id recording, const char *host);
 
 MUST_CHECK struct error *part_compare(struct dataset_part *part, enum part_standing *standing);
 /* Adds the files that the data set lacks. `standing` is how things stood at that very moment. */

@@ -21,8 +21,7 @@ struct shipment_loader {
 	struct shipment *shipment;
 	const struct recording_info *info;
 	struct dataset_events events;
-	struct dataset_frames frames;
-	VEC(const struct dataset_frame *) stack; /* of the current sample */
+	struct pool *pool;
 
 	/* The stacks that were written: by a day and one half of an id, its other half. */
 	struct table written;
@@ -81,7 +80,7 @@ static struct error *find_part(struct shipment *shipment, uint64_t time_of_day,
 }
 
 /* Ends the largest row groups until the rest fit. */
-static struct error *bound_rows(struct shipment *shipment)
+static struct error *bound_rows(struct shipment *shipment, struct pool *pool)
 {
 	for (;;) {
 		struct parquet_writer *largest = NULL;
@@ -99,7 +98,7 @@ static struct error *bound_rows(struct shipment *shipment)
 		}
 		if (likely(held <= LIMIT_DATASET_ROWS))
 			return NULL;
-		TRY(parquet_end_row_group(largest));
+		TRY(parquet_end_row_group(largest, pool));
 	}
 }
 
@@ -110,8 +109,9 @@ static void forget_stacks(struct shipment_loader *loader)
 }
 
 static struct error *write_stack_once(struct shipment_loader *loader, struct dataset_part *part,
-				      struct content_id id)
+				      const struct noted_stack *stack)
 {
+	struct content_id id = stack->id;
 	uint64_t key = id.words[0] + part->day;
 	const uint64_t *half;
 
@@ -122,23 +122,7 @@ static struct error *write_stack_once(struct shipment_loader *loader, struct dat
 		forget_stacks(loader);
 	half = TRY_ALLOC(arena_copy(&loader->halves, &id.words[1], sizeof(*half)));
 	TRY(table_add(&loader->written, key, half));
-	return part_add_stack(part, id, loader->stack.items, loader->stack.count);
-}
-
-/* Makes it the current stack. */
-static struct error *identify_stack(struct shipment_loader *loader, const struct noted_stack *noted,
-				    struct content_id *id)
-{
-	*id = (struct content_id){ 0 };
-	loader->stack.count = 0;
-	for (size_t i = 0; i < noted->depth; i++) {
-		const struct dataset_frame *frame;
-
-		TRY(dataset_frame_of(&loader->frames, noted->frames[i], &frame));
-		TRY(vec_push(&loader->stack, frame));
-		content_id_append(id, frame->id);
-	}
-	return NULL;
+	return part_add_stack(part, id, stack->frames, stack->depth);
 }
 
 static uint64_t time_of_day(const struct shipment_loader *loader, uint64_t time)
@@ -150,29 +134,24 @@ static struct error *load_sample(struct note_reader *reader, const struct datase
 				 const struct noted_stack *stack)
 {
 	struct shipment_loader *loader = container_of(reader, struct shipment_loader, reader);
-	struct sample_row row = { sample, .time_of_day = time_of_day(loader, sample->time) };
+	struct sample_row row = { sample, NULL, time_of_day(loader, sample->time), stack->leaf };
 	struct dataset_part *part;
-	struct content_id stack_id;
 
 	/* No filter may move a sample to another day, where a second export could add it again. */
 	TRY(find_part(loader->shipment, time_of_day(loader, sample->dated), &part));
 	TRY(dataset_event_of(&loader->events, loader->info, sample->event, &row.event));
-	TRY(dataset_frame_of(&loader->frames, stack->leaf, &row.leaf));
 	if (stack->depth) {
-		TRY(identify_stack(loader, stack, &stack_id));
-		TRY(write_stack_once(loader, part, stack_id));
-		row.stack_id = &stack_id;
+		TRY(write_stack_once(loader, part, stack));
+		row.stack_id = &stack->id;
 	}
 	TRY(samples_add_row(&part->samples.writer, &row));
 	loader->shipment->samples++;
-	return bound_rows(loader->shipment);
+	return bound_rows(loader->shipment, loader->pool);
 }
 
 static void loader_free(struct shipment_loader *loader)
 {
 	dataset_events_free(&loader->events);
-	dataset_frames_free(&loader->frames);
-	vec_free(&loader->stack);
 	forget_stacks(loader);
 }
 
@@ -193,6 +172,7 @@ struct error *shipment_fill(struct shipment *shipment, const struct input *input
 
 	recording_identifier_init(&identifier, reader_source(input->stored.reader));
 	TRY(input_create_session(input, &identifier.source, options, &session));
+	loader.pool = session_catalog(session)->pool;
 	TRY(notes_run_session(session, &loader.reader));
 	session_warn(session);
 	shipment->is_incomplete = input->info->is_incomplete;
@@ -206,7 +186,7 @@ struct error *shipment_fill(struct shipment *shipment, const struct input *input
 	/* Two exports at once then meet at their first part, and the loser adds no more. */
 	vec_sort(&shipment->parts, compare_days);
 	vec_for_each(part, &shipment->parts)
-		TRY(part_finish(*part, recording, input->info->hostname));
+		TRY(part_finish(*part, loader.pool, recording, input->info->hostname));
 	return NULL;
 }
 

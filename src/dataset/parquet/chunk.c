@@ -74,6 +74,7 @@ void parquet_chunk_clear(struct parquet_chunk *chunk)
 	vec_free(&chunk->words);
 	table_free(&chunk->words_by_hash);
 	arena_free(&chunk->arena);
+	text_free(&chunk->pages);
 	*chunk = (struct parquet_chunk){ chunk->column };
 }
 
@@ -147,10 +148,10 @@ static void put_page_header(const struct parquet_chunk *chunk, enum parquet_page
 	thrift_end(&header);
 }
 
-static struct error *put_page(const struct parquet_chunk *chunk, enum parquet_page_type type,
-			      struct text *pages, uint64_t *uncompressed_size)
+static struct error *put_page(struct parquet_chunk *chunk, enum parquet_page_type type)
 {
 	AUTO(text_free) struct text page = { 0 };
+	struct text *pages = &chunk->pages;
 	size_t start = pages->size;
 
 	(type == PARQUET_DATA_PAGE ? put_data : put_dictionary)(chunk, &page);
@@ -164,9 +165,17 @@ static struct error *put_page(const struct parquet_chunk *chunk, enum parquet_pa
 	if (ZSTD_isError(size))
 		return error_no_memory();
 	put_page_header(chunk, type, page.size, (struct bytes){ packed, size }, pages);
-	*uncompressed_size += pages->size - start + page.size;
+	chunk->uncompressed_size += pages->size - start + page.size;
 	text_put(pages, packed, size);
 	return text_error(pages);
+}
+
+struct error *parquet_chunk_encode(struct parquet_chunk *chunk)
+{
+	if (chunk->words.count)
+		TRY(put_page(chunk, PARQUET_DICTIONARY_PAGE));
+	chunk->dictionary_size = chunk->pages.size;
+	return put_page(chunk, PARQUET_DATA_PAGE);
 }
 
 /* Statistics, by which a reader skips row groups */
@@ -243,18 +252,9 @@ static void put_path(const struct parquet_column *column, struct thrift *footer)
 	thrift_binary(footer, THRIFT_UNNUMBERED, slice_of(column->name));
 }
 
-struct error *parquet_chunk_encode(const struct parquet_chunk *chunk, uint64_t offset,
-				   struct text *pages, struct thrift *footer,
-				   uint64_t *uncompressed_size)
+void parquet_chunk_describe(const struct parquet_chunk *chunk, uint64_t offset,
+			    struct thrift *footer)
 {
-	*uncompressed_size = 0;
-	if (chunk->words.count)
-		TRY(put_page(chunk, PARQUET_DICTIONARY_PAGE, pages, uncompressed_size));
-
-	uint64_t data_offset = offset + pages->size;
-
-	TRY(put_page(chunk, PARQUET_DATA_PAGE, pages, uncompressed_size));
-
 	thrift_begin(footer, THRIFT_UNNUMBERED); /* ColumnChunk */
 	thrift_i64(footer, 2, 0);		 /* file_offset, which is required but unused */
 	thrift_begin(footer, 3);		 /* ColumnMetaData */
@@ -263,13 +263,12 @@ struct error *parquet_chunk_encode(const struct parquet_chunk *chunk, uint64_t o
 	put_path(chunk->column, footer);
 	thrift_i32(footer, 4, PARQUET_ZSTD);
 	thrift_i64(footer, 5, (int64_t)chunk->is_present.count);
-	thrift_i64(footer, 6, (int64_t)*uncompressed_size);
-	thrift_i64(footer, 7, (int64_t)pages->size);
-	thrift_i64(footer, 9, (int64_t)data_offset);
+	thrift_i64(footer, 6, (int64_t)chunk->uncompressed_size);
+	thrift_i64(footer, 7, (int64_t)chunk->pages.size);
+	thrift_i64(footer, 9, (int64_t)(offset + chunk->dictionary_size));
 	if (chunk->words.count)
 		thrift_i64(footer, 11, (int64_t)offset); /* dictionary_page_offset */
 	put_statistics(chunk, footer);
 	thrift_end(footer);
 	thrift_end(footer);
-	return NULL;
 }

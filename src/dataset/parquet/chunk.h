@@ -44,15 +44,20 @@ struct parquet_chunk {
 	const struct dictionary_word *last_word;
 	struct table words_by_hash;
 	struct arena arena;
+
+	/* Set by parquet_chunk_encode(). */
+	struct text pages;
+	size_t dictionary_size; /* of the first page, if that is a dictionary */
+	uint64_t uncompressed_size;
 };
 
 /* Finds or adds a word of the dictionary, and makes it the `last_word`. */
 MUST_CHECK struct error *parquet_chunk_look_up(struct parquet_chunk *chunk, struct slice text);
 
-/* Puts the pages, which will lie at `offset` in the file, in an empty text, and describes them. */
-MUST_CHECK struct error *parquet_chunk_encode(const struct parquet_chunk *chunk, uint64_t offset,
-					      struct text *pages, struct thrift *footer,
-					      uint64_t *uncompressed_size);
+MUST_CHECK struct error *parquet_chunk_encode(struct parquet_chunk *chunk);
+/* Describes an encoded chunk, whose pages will lie at `offset` in the file. */
+void parquet_chunk_describe(const struct parquet_chunk *chunk, uint64_t offset,
+			    struct thrift *footer);
 /* Frees what the chunk holds, and leaves it empty. */
 void parquet_chunk_clear(struct parquet_chunk *chunk);
 

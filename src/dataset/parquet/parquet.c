@@ -39,9 +39,16 @@ struct error *parquet_begin(struct parquet_writer *writer, struct parquet_schema
 			    struct sink *sink)
 {
 	*writer = (struct parquet_writer){ schema, sink, .offset = strlen(PARQUET_MAGIC) };
-	TRY(vec_resize(&writer->chunks, schema.column_count));
-	for (size_t i = 0; i < schema.column_count; i++)
-		writer->chunks.items[i].column = &schema.columns[i];
+	TRY(vec_resize(&writer->chunks,
+		       schema.column_count + (schema.map_name ? MAP_SIDE_COUNT : 0)));
+	writer->map_columns[SIDE_OF_KEYS] =
+		(struct parquet_column){ "key", PARQUET_STRING, .map = schema.map_name };
+	writer->map_columns[SIDE_OF_VALUES] =
+		(struct parquet_column){ "value", PARQUET_STRING, .map = schema.map_name };
+	for (size_t i = 0; i < writer->chunks.count; i++)
+		writer->chunks.items[i].column =
+			i < schema.column_count ? &schema.columns[i]
+						: &writer->map_columns[i - schema.column_count];
 	return sink->write(sink, PARQUET_MAGIC, strlen(PARQUET_MAGIC));
 }
 
@@ -76,28 +83,17 @@ add_value(struct parquet_writer *writer, struct parquet_chunk *chunk, struct par
 
 struct error *parquet_add_row(struct parquet_writer *writer, const struct parquet_value *row)
 {
-	vec_for_each(chunk, &writer->chunks)
-		TRY(add_value(writer, chunk, *row++));
+	for (size_t i = 0; i < writer->schema.column_count; i++)
+		TRY(add_value(writer, &writer->chunks.items[i], row[i]));
 	writer->rows++;
-	writer->held += writer->chunks.count * sizeof(uint64_t);
+	writer->held += writer->schema.column_count * sizeof(uint64_t);
 	return NULL;
 }
 
 /* The map */
 
-static struct parquet_column map_column(const struct parquet_schema *schema, enum map_side side)
-{
-	return (struct parquet_column){ side == SIDE_OF_KEYS ? "key" : "value", PARQUET_STRING,
-					.map = schema->map_name };
-}
-
-static size_t map_sides(const struct parquet_schema *schema)
-{
-	return schema->map_name ? MAP_SIDE_COUNT : 0;
-}
-
 /* Gives each row the map's keys or values. An empty map is one entry that is not present. */
-static struct error *fill_with_map(struct parquet_writer *writer, enum map_side side,
+static struct error *fill_with_map(const struct parquet_writer *writer, enum map_side side,
 				   struct parquet_chunk *chunk)
 {
 	struct parquet_pairs map = writer->schema.map;
@@ -119,35 +115,32 @@ static struct error *fill_with_map(struct parquet_writer *writer, enum map_side 
 
 /* Row groups */
 
-static struct error *write_chunk(struct parquet_writer *writer, struct parquet_chunk *chunk,
-				 struct thrift *group, uint64_t *group_size)
+static struct error *encode_chunk(void *context, size_t index)
 {
-	AUTO(text_free) struct text pages = { 0 };
-	uint64_t size;
+	struct parquet_writer *writer = context;
+	struct parquet_chunk *chunk = &writer->chunks.items[index];
 
-	TRY(parquet_chunk_encode(chunk, writer->offset, &pages, group, &size));
-	parquet_chunk_clear(chunk);
-	*group_size += size;
-	return write_out(writer, &pages);
+	if (chunk->column->map)
+		TRY(fill_with_map(writer, (enum map_side)(index - writer->schema.column_count),
+				  chunk));
+	return parquet_chunk_encode(chunk);
 }
 
-struct error *parquet_end_row_group(struct parquet_writer *writer)
+struct error *parquet_end_row_group(struct parquet_writer *writer, struct pool *pool)
 {
 	struct thrift group = { &writer->groups };
 	uint64_t size = 0;
 
 	if (!writer->rows)
 		return NULL;
+	TRY(pool_for(pool, writer->chunks.count, encode_chunk, writer));
 	thrift_begin(&group, THRIFT_UNNUMBERED); /* RowGroup */
-	thrift_list(&group, 1, THRIFT_STRUCT, writer->chunks.count + map_sides(&writer->schema));
-	vec_for_each(chunk, &writer->chunks)
-		TRY(write_chunk(writer, chunk, &group, &size));
-	for (enum map_side side = 0; side < map_sides(&writer->schema); side++) {
-		struct parquet_column column = map_column(&writer->schema, side);
-		AUTO(parquet_chunk_clear) struct parquet_chunk chunk = { &column };
-
-		TRY(fill_with_map(writer, side, &chunk));
-		TRY(write_chunk(writer, &chunk, &group, &size));
+	thrift_list(&group, 1, THRIFT_STRUCT, writer->chunks.count);
+	vec_for_each(chunk, &writer->chunks) {
+		parquet_chunk_describe(chunk, writer->offset, &group);
+		size += chunk->uncompressed_size;
+		TRY(write_out(writer, &chunk->pages));
+		parquet_chunk_clear(chunk);
 	}
 	thrift_i64(&group, 2, (int64_t)size);
 	thrift_i64(&group, 3, (int64_t)writer->rows);
@@ -187,8 +180,9 @@ static void put_group(struct thrift *footer, const char *name, enum parquet_repe
 	thrift_end(footer);
 }
 
-static void put_schema(struct thrift *footer, const struct parquet_schema *schema)
+static void put_schema(struct thrift *footer, const struct parquet_writer *writer)
 {
+	const struct parquet_schema *schema = &writer->schema;
 	size_t count = schema->column_count, maps = schema->map_name != NULL;
 
 	thrift_list(footer, 2, THRIFT_STRUCT, 1 + count + maps * (2 + MAP_SIDE_COUNT));
@@ -199,8 +193,8 @@ static void put_schema(struct thrift *footer, const struct parquet_schema *schem
 		return;
 	put_group(footer, schema->map_name, PARQUET_REQUIRED, 1, true);
 	put_group(footer, "key_value", PARQUET_REPEATED, MAP_SIDE_COUNT, false);
-	put_column(footer, map_column(schema, SIDE_OF_KEYS));
-	put_column(footer, map_column(schema, SIDE_OF_VALUES));
+	put_column(footer, writer->map_columns[SIDE_OF_KEYS]);
+	put_column(footer, writer->map_columns[SIDE_OF_VALUES]);
 }
 
 static void put_metadata(struct thrift *footer, struct parquet_pairs metadata)
@@ -226,21 +220,22 @@ static void put_column_orders(struct thrift *footer, size_t count)
 	}
 }
 
-struct error *parquet_finish(struct parquet_writer *writer, struct parquet_pairs metadata)
+struct error *parquet_finish(struct parquet_writer *writer, struct pool *pool,
+			     struct parquet_pairs metadata)
 {
 	AUTO(text_free) struct text text = { 0 };
 	struct thrift footer = { &text };
 
-	TRY(parquet_end_row_group(writer));
+	TRY(parquet_end_row_group(writer, pool));
 	thrift_begin(&footer, THRIFT_UNNUMBERED); /* FileMetaData */
 	thrift_i32(&footer, 1, 1);		  /* version */
-	put_schema(&footer, &writer->schema);
+	put_schema(&footer, writer);
 	thrift_i64(&footer, 3, (int64_t)writer->rows_written);
 	thrift_list(&footer, 4, THRIFT_STRUCT, writer->group_count);
 	text_put(&text, writer->groups.data, writer->groups.size);
 	put_metadata(&footer, metadata);
 	thrift_binary(&footer, 6, slice_of("perfsym version " PERFSYM_VERSION)); /* created_by */
-	put_column_orders(&footer, writer->chunks.count + map_sides(&writer->schema));
+	put_column_orders(&footer, writer->chunks.count);
 	thrift_end(&footer);
 
 	text_put_little_endian(&text, text.size, sizeof(uint32_t));

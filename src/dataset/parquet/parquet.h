@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/pool.h"
 #include "dataset/parquet/chunk.h"
 
 struct parquet_pair {
@@ -53,11 +54,12 @@ static inline struct parquet_value parquet_string(const char *string)
 	return string ? parquet_bytes(string, strlen(string)) : (struct parquet_value){ 0 };
 }
 
-/* A zeroed writer is closed. */
+/* A zeroed writer is closed, and an open one must not move. */
 struct parquet_writer {
 	struct parquet_schema schema;
 	struct sink *sink;
-	VEC(struct parquet_chunk) chunks;
+	VEC(struct parquet_chunk) chunks; /* those of the map come last */
+	struct parquet_column map_columns[2];
 	size_t rows; /* in the current row group */
 	size_t held; /* roughly the memory that they take. It depends on their values alone */
 
@@ -72,8 +74,9 @@ MUST_CHECK struct error *parquet_begin(struct parquet_writer *writer, struct par
 /* `row` has a value for each column. Strings are copied. */
 MUST_CHECK struct error *parquet_add_row(struct parquet_writer *writer,
 					 const struct parquet_value *row);
-MUST_CHECK struct error *parquet_end_row_group(struct parquet_writer *writer);
+/* The columns are encoded side by side. */
+MUST_CHECK struct error *parquet_end_row_group(struct parquet_writer *writer, struct pool *pool);
 /* Writes the last rows and the footer. */
-MUST_CHECK struct error *parquet_finish(struct parquet_writer *writer,
+MUST_CHECK struct error *parquet_finish(struct parquet_writer *writer, struct pool *pool,
 					struct parquet_pairs metadata);
 void parquet_writer_free(struct parquet_writer *writer);
