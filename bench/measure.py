@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PERFSYM = ROOT / "build" / "perfsym"
 SYSTEM_PYTHON = "/usr/bin/python3"  # which has the distribution's pytest
 
-ROUNDS, ROUNDS_SECONDS = 5, 50
+ROUNDS, ROUNDS_SECONDS = 5, 30
 RUNS_PER_TURN, TURN_SECONDS = 5, 1
 
 Command = Sequence[str | int | Path]

@@ -50,12 +50,13 @@ static struct error *run_command(char **words, struct invocation *invocation)
 
 /*
  * Makes malloc keep freed memory: large tables come and go, and faulting in a fresh page costs far
- * more than reusing one.
+ * more than reusing one. The largest are still given back, since nothing later would fit their
+ * gaps.
  */
 static void keep_freed_memory(void)
 {
 #ifdef M_MMAP_THRESHOLD
-	mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+	mallopt(M_MMAP_THRESHOLD, 8 * MIB);
 	mallopt(M_TRIM_THRESHOLD, 64 * MIB);
 	mallopt(M_TOP_PAD, MIB);
 	/* Each arena keeps what was freed in it, and by default every thread gets its own. */

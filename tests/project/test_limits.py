@@ -372,20 +372,19 @@ def test_many_generations_of_one_inode(on):
 
 @pytest.mark.unsanitized
 def test_a_call_graph_streams(tmp_path):
-    path = stress.stacks(8, depth=8000, functions=500).write(tmp_path / "perf.data")
+    path = stress.deep(tmp_path, 60).write(tmp_path / "perf.data")
     caps = need("prlimit"), f"--data={96 * MIB}"
     report = PERFSYM, "report", "--stdio", "-g", "fractal,0", "-i", path, "--jobs", 2
     counted = run("bash", "-o", "pipefail", "-c", '"$@" | wc -c', "bash", *caps, *report)
-    assert int(counted.stdout) > 400 * MIB
+    assert int(counted.stdout) > 300 * MIB
 
 
-def test_a_picture_of_deep_stacks_loses_its_top_rows(on):
-    flags = "flamegraph", "--format", "svg", "-o", "-"
-    picture = on(stress.stacks(30, depth=8000), *flags).stdout
-    assert 49000 < picture.count("<title>") <= 50002 and "too deep" in picture
-    assert picture.count("func_") > 49000
-    small = on(stress.stacks(30, depth=8000), *flags, "--max-boxes", 100).stdout
-    assert 70 < small.count("<title>") <= 102
+def test_a_picture_of_deep_stacks_loses_its_top_rows(tmp_path):
+    path = stress.deep(tmp_path, 30).write(tmp_path / "perf.data")
+    flags = "flamegraph", "--format", "svg", "-o", "-", "-i", path
+    picture = capped(*flags).stdout
+    assert 49000 < picture.count("<title>func_") <= 50000 and "too deep" in picture
+    assert 60 < capped(*flags, "--max-boxes", 100).stdout.count("<title>func_") <= 100
 
 
 # Damage

@@ -65,7 +65,7 @@ def test_other_inputs_and_outputs(inputs, command):
 def distinct(tmp_path_factory):
     """Enough rows and stacks for each stage after the samples to be shared out."""
     folder = tmp_path_factory.mktemp("distinct")
-    stress.stacks(*DISTINCT).write(folder / "perf.data")
+    stress.stacks(folder, *DISTINCT).write(folder / "perf.data")
     return folder
 
 

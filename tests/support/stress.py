@@ -3,9 +3,12 @@
 import random
 import struct
 import sys
+from pathlib import Path
 
+from support.binaries import map_program, symbols_of
 from support.kernels import add_bpf_program
-from support.perfdata import CONTEXT_KERNEL, Field, Recording
+from support.perfdata import CONTEXT_USER, USER, Field, Recording
+from support.tools import compile_program, write
 
 KERNEL_TEXT, MODULES = 0xFFFF_FFFF_8100_0000, 0xFFFF_FFFF_C000_0000
 FUNCTION_SIZE, THREADS = 0x100, 4
@@ -21,27 +24,30 @@ def function_name(number):
     return f"func_{number:05}"
 
 
-def stacks(count, depth=24, functions=2000):
-    """One sample for each of random_stacks(), with a period of 1,000."""
-    recording = Recording()
+def stacks(folder, count, depth=24, functions=2000):
+    """One sample for each of random_stacks(), with a period of 1,000, in a library in `folder`."""
+    template = ".type {0}, %function\n{0}: .fill {1}\n.size {0}, {1}\n"
+    source = "".join(template.format(function_name(n), FUNCTION_SIZE) for n in range(functions))
+    stem = folder / f"functions-{functions}"
+    flags = write(stem.with_suffix(".s"), source), "-shared", "-nostdlib", "-Wl,--build-id"
+    library, recording = compile_program(stem.with_suffix(".so"), *flags), Recording()
     fields = Field.IP | Field.TID | Field.TIME | Field.PERIOD | Field.CALLCHAIN
     recording.event("cycles", fields, type=0)
-    for number in range(functions):
-        recording.ksymbol(MODULES + FUNCTION_SIZE * number, FUNCTION_SIZE, function_name(number))
     for thread in range(THREADS):
         recording.comm(100, "worker", 100 + thread)
+    start = map_program(recording, library, pid=100) + symbols_of(library)["func_00000"].address
     layout, records = struct.Struct(f"<IHHQiiQQQQ{depth}Q"), bytearray()
     for index, stack in enumerate(random_stacks(count, depth, functions)):
-        chain = [MODULES + FUNCTION_SIZE * number + 8 for number in stack]
+        chain = [start + FUNCTION_SIZE * number + 8 for number in stack]
         tid, time = 100 + index % THREADS, recording.now + 1000 * (index + 1)
-        head = 9, 1, layout.size, chain[0], 100, tid, time, 1000, depth + 1
-        records += layout.pack(*head, CONTEXT_KERNEL, *chain)
+        head = 9, USER, layout.size, chain[0], 100, tid, time, 1000, depth + 1
+        records += layout.pack(*head, CONTEXT_USER, *chain)
     recording.raw(records)
     return recording
 
 
-def deep(count):
-    return stacks(count, depth=8000, functions=500)
+def deep(folder, count):
+    return stacks(folder, count, depth=8000, functions=50)
 
 
 def maps(count):
@@ -91,6 +97,14 @@ def generations(count):
     return recording
 
 
+def main(kind, count, path):
+    with_library = {"stacks": stacks, "deep": deep}
+    alone = {"maps": maps, "programs": programs, "modules": modules, "generations": generations}
+    if kind in with_library:
+        with_library[kind](Path(path).resolve().parent, int(count)).write(path)
+    else:
+        alone[kind](int(count)).write(path)
+
+
 if __name__ == "__main__":
-    KINDS = {kind.__name__: kind for kind in (stacks, deep, maps, programs, modules, generations)}
-    KINDS[sys.argv[1]](int(sys.argv[2])).write(sys.argv[3])
+    main(*sys.argv[1:])

@@ -6,10 +6,12 @@
 
 #include <math.h>
 
+#include "base/lock.h"
 #include "base/sort.h"
 
 enum {
-	CHAIN_PREFETCH_STEP = 8
+	CHAIN_PREFETCH_STEP = 8,
+	LARGE_TREE_CHAINS = 1 << 18,
 };
 
 /* What is left of one chain. */
@@ -252,10 +254,9 @@ static struct error *gather_chains(struct tree_builder *builder, const struct hi
 	return NULL;
 }
 
-struct error *call_tree_build(const struct histogram *histogram, const struct event_table *table,
-			      const struct histogram_entry *entry,
-			      const struct graph_options *options, struct arena *arena,
-			      struct call_node *root)
+static struct error *build(const struct histogram *histogram, const struct event_table *table,
+			   const struct histogram_entry *entry, const struct graph_options *options,
+			   struct arena *arena, struct call_node *root)
 {
 	AUTO(tree_builder_free)
 	struct tree_builder builder = {
@@ -268,11 +269,24 @@ struct error *call_tree_build(const struct histogram *histogram, const struct ev
 		.direction = histogram->options.callers_first ? -1 : 1,
 	};
 
+	TRY(gather_chains(&builder, histogram, entry, &root->total));
+	return split(&builder, root, builder.chains.items, builder.chains.count);
+}
+
+struct error *call_tree_build(const struct histogram *histogram, const struct event_table *table,
+			      const struct histogram_entry *entry,
+			      const struct graph_options *options, struct arena *arena,
+			      struct call_node *root)
+{
 	*root = (struct call_node){ 0 };
 	if (!entry_has_tree(table, entry, options))
 		return NULL;
-	TRY(gather_chains(&builder, histogram, entry, &root->total));
-	return split(&builder, root, builder.chains.items, builder.chains.count);
+	if (entry->occurrences.count < LARGE_TREE_CHAINS)
+		return build(histogram, table, entry, options, arena, root);
+
+	/* Large trees take turns, or each further thread would add their scratch space. */
+	LOCK(histogram->large_tree_lock);
+	return build(histogram, table, entry, options, arena, root);
 }
 
 bool entry_has_tree(const struct event_table *table, const struct histogram_entry *entry,

@@ -83,6 +83,7 @@ struct error *histogram_build(const struct profile *profile,
 	struct histogram *histogram = TRY_ALLOC(calloc(1, sizeof(*histogram)));
 
 	histogram->profile = profile;
+	histogram->large_tree_lock = TRY_ALLOC(arena_new(&histogram->arena, pthread_mutex_t));
 	histogram->options = *options;
 	histogram->options.style.builds = &profile->builds;
 	histogram->options.style.plain_symbols |= shows_objects(&options->order);

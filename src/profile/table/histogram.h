@@ -8,6 +8,8 @@
 
 #include <regex.h>
 
+#include <pthread.h>
+
 #include "profile/profile.h"
 #include "profile/table/key_list.h"
 #include "profile/table/occurrences.h"
@@ -93,6 +95,7 @@ struct histogram {
 	VEC(struct event_position) positions; /* by event index */
 	struct key_list row_keys, frame_keys; /* in the order of an entry's values */
 	struct key_list measures;
+	pthread_mutex_t *large_tree_lock; /* see call_tree_build() */
 	struct arena arena;
 };
 
