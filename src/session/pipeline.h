@@ -2,9 +2,10 @@
  * The pipeline runs batches on the pool, and passes their output on in order. Only the sequencer's
  * thread may call it.
  *
- * The kernel takes some 50 ms to write /proc/kallsyms, and nearly every batch has a sample that
- * needs it. If the consumer takes samples in any order, kernel samples are set aside meanwhile and
- * the others go on. Otherwise batches pile up, and the frames of their user code are made ahead.
+ * Without a boot table, the kernel takes some 50 ms to write /proc/kallsyms, and nearly every batch
+ * has a sample that needs it. If the consumer takes samples in any order, kernel samples are set
+ * aside meanwhile and the others go on. Otherwise batches pile up, and the frames of their user
+ * code are made ahead.
  */
 #pragma once
 
