@@ -89,7 +89,8 @@ static struct error *read_notes(struct sink *sink, const void *notes, size_t siz
 
 struct error *notes_run_session(struct session *session, struct note_reader *reader)
 {
-	AUTO(dataset_frames_free) struct dataset_frames frames = { 0 };
+	AUTO(dataset_frames_free)
+	struct dataset_frames frames = { .lock = PTHREAD_MUTEX_INITIALIZER };
 	struct note_taker taker = { { .sample = take_note, .sink = &taker.sink },
 				    { read_notes },
 				    session,
