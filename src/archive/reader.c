@@ -3,6 +3,7 @@
 #include "archive/queries.h"
 #include "archive/types.h"
 #include "object/catalog.h"
+#include "object/identity_search.h"
 #include "object/jit/jit_program.h"
 #include "object/kernel/layout.h"
 
@@ -127,17 +128,28 @@ static const struct archive_reader *reader_of(const struct object *object)
 			    interposer);
 }
 
+/* If there is none, `key` is where it belongs. */
+static const struct stored_object *search_stored(const struct archive_reader *reader,
+						 const struct identity *identity, int32_t guest_pid,
+						 uint64_t *key)
+{
+	struct identity_search search =
+		identity_search(&reader->by_identity, identity, guest_pid, 0);
+	const struct stored_object *stored;
+
+	while ((stored = identity_search_next(&search)))
+		if (stored->guest_pid == guest_pid && identity_equal(&stored->identity, identity))
+			break;
+	*key = search.key;
+	return stored;
+}
+
 static const struct stored_object *find_stored(const struct object *object,
 					       const struct identity *identity)
 {
-	int32_t guest_pid = object->system->guest_pid;
-	const struct stored_object *stored;
+	uint64_t key;
 
-	table_for_each_match(stored, &reader_of(object)->by_identity,
-			     identity_hash(identity, guest_pid))
-		if (stored->guest_pid == guest_pid && identity_equal(&stored->identity, identity))
-			break;
-	return stored;
+	return search_stored(reader_of(object), identity, object->system->guest_pid, &key);
 }
 
 /* An archive may have one JIT object for all programs with a pid, and for their children. */
@@ -431,9 +443,12 @@ struct error *archive_reader_open(struct bytes member, const char *name,
 		return error_new(ERROR_BAD_INPUT, "%s: its objects are damaged before offset %#zx",
 				 name, member.size - from.cursor.left);
 
-	vec_for_each(object, &reader->objects)
-		TRY(table_add(&reader->by_identity,
-			      identity_hash(&object->identity, object->guest_pid), object));
+	vec_for_each(object, &reader->objects) {
+		uint64_t key;
+
+		if (!search_stored(reader, &object->identity, object->guest_pid, &key))
+			TRY(table_add(&reader->by_identity, key, object));
+	}
 	reader->interposer = substitute;
 	*result = TAKE(reader);
 	return NULL;

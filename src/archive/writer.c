@@ -3,6 +3,7 @@
 #include "archive/queries.h"
 #include "archive/types.h"
 #include "base/owner.h"
+#include "object/identity_search.h"
 #include "session/blame.h"
 
 /* Two queries at most this many bytes apart are taken to be about neighbouring instructions. */
@@ -86,9 +87,10 @@ static struct error *find_or_add_object(struct archive_writer *writer, const str
 					struct gathered_object **result)
 {
 	int32_t guest_pid = object->system->guest_pid;
-	uint64_t hash = identity_hash(&object->identity, guest_pid);
+	struct identity_search search =
+		identity_search(&writer->by_identity, &object->identity, guest_pid, 0);
 
-	table_for_each_match(*result, &writer->by_identity, hash)
+	while ((*result = identity_search_next(&search)))
 		if ((*result)->guest_pid == guest_pid &&
 		    identity_equal(&(*result)->identity, &object->identity))
 			return NULL;
@@ -99,7 +101,7 @@ static struct error *find_or_add_object(struct archive_writer *writer, const str
 	gathered->guest_pid = guest_pid;
 	TRY(identity_copy(&gathered->identity, &object->identity, &writer->arena));
 	TRY(vec_push(&writer->objects, gathered));
-	return table_add(&writer->by_identity, hash, gathered);
+	return table_add(&writer->by_identity, search.key, gathered);
 }
 
 static struct encoder new_answer(const struct object *object)

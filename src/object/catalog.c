@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "object/accesses.h"
+#include "object/identity_search.h"
 #include "object/kernel/sources.h"
 #include "object/names.h"
 
@@ -243,34 +244,22 @@ static bool has_other_offsets(const struct object *object, const struct identity
 	       known->size == mapping->size && known->offset.value != mapping->offset.value;
 }
 
-/*
- * The first object of an identity's hash matches the most, such as a map without a generation. The
- * others are filed under ever finer hashes, so that any number of them are found at once.
- */
 static struct error *find_or_add_object(struct system *system, const struct identity *identity,
 					struct object **result)
 {
-	const uint64_t details[] = { identity->kind, identity->inode_generation,
-				     identity->mapping.offset.value };
-	uint64_t hash = identity_hash(identity, system->guest_pid);
-	bool is_taken = true;
+	struct identity_search search =
+		identity_search(&system->catalog->by_identity, identity, system->guest_pid,
+				identity->mapping.offset.value);
 
-	for (size_t i = 0; i < ARRAY_SIZE(details) && is_taken; i++) {
-		hash = hash_add(hash, details[i]);
-		is_taken = false;
-		table_for_each_match(*result, &system->catalog->by_identity, hash) {
-			if ((*result)->system == system &&
-			    identity_equal(&(*result)->identity, identity) &&
-			    !has_other_offsets(*result, identity))
-				return NULL;
-			is_taken = true;
-		}
-	}
+	while ((*result = identity_search_next(&search)))
+		if ((*result)->system == system && identity_equal(&(*result)->identity, identity) &&
+		    !has_other_offsets(*result, identity))
+			return NULL;
 	if (identity->kind == OBJECT_MODULE && system->modules.list.count == LIMIT_MODULES)
 		return error_new(ERROR_LIMIT,
 				 "%s: the recording has more than the limit of %d modules",
 				 identity->path, LIMIT_MODULES);
-	return add_object(system, identity, hash, result);
+	return add_object(system, identity, search.key, result);
 }
 
 struct error *catalog_object(struct system *system, const struct identity *identity,

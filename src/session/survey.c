@@ -1,6 +1,7 @@
 #include "session/survey.h"
 
 #include "disasm/encoding.h"
+#include "object/identity_search.h"
 #include "object/user/moved_text.h"
 #include "recording/sample.h"
 #include "recording/traits.h"
@@ -90,19 +91,30 @@ static struct identity comparable(const struct object *object)
 	return identity;
 }
 
-static struct surveyed_object *find_surveyed(const struct survey *survey,
-					     const struct object *object)
+/* If there is none, `key` is where it belongs. */
+static struct surveyed_object *search_surveyed(const struct survey *survey,
+					       const struct object *object, uint64_t *key)
 {
 	struct identity identity = comparable(object);
 	int32_t guest_pid = object->system->guest_pid;
-	uint64_t hash = identity_hash(&identity, guest_pid);
+	struct identity_search search =
+		identity_search(&survey->by_identity, &identity, guest_pid, 0);
 	struct surveyed_object *surveyed;
 
-	table_for_each_match(surveyed, &survey->by_identity, hash)
+	while ((surveyed = identity_search_next(&search)))
 		if (surveyed->guest_pid == guest_pid &&
 		    identity_equal(&surveyed->identity, &identity))
 			break;
+	*key = search.key;
 	return surveyed;
+}
+
+static struct surveyed_object *find_surveyed(const struct survey *survey,
+					     const struct object *object)
+{
+	uint64_t key;
+
+	return search_surveyed(survey, object, &key);
 }
 
 static bool is_surveyed(const struct survey *survey, const struct object *object)
@@ -116,9 +128,14 @@ static bool is_surveyed(const struct survey *survey, const struct object *object
 	return has_file && !(survey->window && identity->build_id.size);
 }
 
-static struct error *add_surveyed(struct survey *survey, const struct object *object,
-				  struct surveyed_object **result)
+static struct error *find_or_add_surveyed(struct survey *survey, const struct object *object,
+					  struct surveyed_object **result)
 {
+	uint64_t key;
+
+	if ((*result = search_surveyed(survey, object, &key)))
+		return NULL;
+
 	struct surveyed_object *surveyed = *result =
 		TRY_ALLOC(arena_new(&survey->arena, struct surveyed_object));
 
@@ -129,8 +146,7 @@ static struct error *add_surveyed(struct survey *survey, const struct object *ob
 		survey->newest_moved = surveyed;
 	if (survey->window)
 		TRY(vec_push(&survey->windows, surveyed));
-	return table_add(&survey->by_identity,
-			 identity_hash(&surveyed->identity, surveyed->guest_pid), surveyed);
+	return table_add(&survey->by_identity, key, surveyed);
 }
 
 static struct error *take_new_objects(struct survey *survey)
@@ -139,8 +155,8 @@ static struct error *take_new_objects(struct survey *survey)
 		const struct object *object = survey->catalog->objects.items[survey->objects.count];
 		struct surveyed_object *surveyed = NULL;
 
-		if (is_surveyed(survey, object) && !(surveyed = find_surveyed(survey, object)))
-			TRY(add_surveyed(survey, object, &surveyed));
+		if (is_surveyed(survey, object))
+			TRY(find_or_add_surveyed(survey, object, &surveyed));
 		TRY(vec_push(&survey->objects, surveyed));
 	}
 	return NULL;

@@ -351,19 +351,23 @@ def test_many_builds_of_one_path(on):
     assert f"{80000:040x}" in on(recording, "why").stdout
 
 
+@pytest.mark.unsanitized
 def test_many_bpf_programs_with_code(on):
     printed = on(stress.programs(30000), "script", "-F", "ip,srcline", memory=400 * MIB).stdout
     assert re.findall(r"a.bpf.c:(\d+)", printed) == [str(line) for line in range(1, 30001)]
 
 
+@pytest.mark.unsanitized
 def test_many_module_loads(on):
     count = limit("MODULES") - 1
     printed = on(stress.modules(count), "script", "-F", "ip,dso").stdout
     assert re.findall(r"m(\d+)", printed) == [str(number) for number in range(count)]
 
 
-def test_many_generations_of_one_inode(on):
-    printed = on(stress.generations(50000), "script", "-F", "ip,dso", memory=400 * MIB).stdout
+@pytest.mark.unsanitized
+def test_many_generations_of_one_inode(on, tmp_path):
+    on(stress.generations(50000), "archive", "-o", tmp_path / "a.psym", memory=GIB)
+    printed = capped("script", "-F", "ip,dso", "-i", tmp_path / "a.psym", memory=GIB).stdout
     assert printed.count("/a.so") == 50000
 
 
