@@ -48,7 +48,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--soak", action="store_true", help="also watch the recorder's memory for ten minutes"
     )
-    parser.add_argument("--growth", action="store_true", help="add real recordings to growth (1.5 GB)")
+    parser.add_argument(
+        "--growth", action="store_true", help="add real recordings to growth (1.5 GB)"
+    )
     return parser.parse_args()
 
 

@@ -1,4 +1,4 @@
-"""The share of each job's CPU time that only one thread can do, from perfsym's profile of itself."""
+"""The share of each job's CPU time that only one thread can do, from perfsym's own profile."""
 
 import shutil
 from collections import Counter
@@ -54,5 +54,6 @@ def show_scaling(workloads: Workloads) -> None:
         one, two = measure([[*command, "--jobs", jobs] for jobs in (1, 2)])
         share = serial_share(workloads, command)
         gains = (f"{1 / (share + (1 - share) / count):.1f}x" for count in CORES)
-        print_row([f"`{job.removesuffix(' -o /dev/null')}`", ratio(one, two), f"{share:.0%}", *gains])
+        name = job.removesuffix(" -o /dev/null")
+        print_row([f"`{name}`", ratio(one, two), f"{share:.0%}", *gains])
     shutil.rmtree(folder, ignore_errors=True)

@@ -1,7 +1,7 @@
 #include "profile/path_order.h"
 
 enum {
-	PATHS_AHEAD = 8
+	SORTED_PATHS_AHEAD = 8
 };
 
 /* A word packs the ranks of some labels, and 0 after the end. A position counts steps from 1. */
@@ -61,10 +61,10 @@ static void read_words(const struct word_reader *reader, uint64_t position,
 	for (size_t i = 0; i < count; i++) {
 		const struct stack_path *path = items[i].item;
 
-		if (i + 2 * PATHS_AHEAD < count) {
-			const struct stack_path *near = items[i + PATHS_AHEAD].item;
+		if (i + 2 * SORTED_PATHS_AHEAD < count) {
+			const struct stack_path *near = items[i + SORTED_PATHS_AHEAD].item;
 
-			prefetch(items[i + 2 * PATHS_AHEAD].item);
+			prefetch(items[i + 2 * SORTED_PATHS_AHEAD].item);
 			prefetch(near->frame_ids + near->depth - MIN(near->depth, position));
 		}
 		if (position)
@@ -116,11 +116,11 @@ size_t sorted_paths_add_up(const struct stack_paths *paths, const struct sorted_
 void sorted_paths_prefetch(const struct stack_paths *paths, const struct sorted_paths *sorted,
 			   size_t index)
 {
-	if (index + 2 * PATHS_AHEAD >= sorted->list.count)
+	if (index + 2 * SORTED_PATHS_AHEAD >= sorted->list.count)
 		return;
 
-	const struct stack_path *far = sorted->list.items[index + 2 * PATHS_AHEAD].item;
-	const struct stack_path *near = sorted->list.items[index + PATHS_AHEAD].item;
+	const struct stack_path *far = sorted->list.items[index + 2 * SORTED_PATHS_AHEAD].item;
+	const struct stack_path *near = sorted->list.items[index + SORTED_PATHS_AHEAD].item;
 
 	prefetch(far);
 	prefetch(path_row(paths, far));

@@ -3,7 +3,7 @@
 #include "profile/drawn_stack.h"
 
 enum {
-	ROWS_AHEAD = 8
+	PATH_ROWS_AHEAD = 8
 };
 
 struct path_maker {
@@ -200,10 +200,10 @@ static struct error *add_rows(struct path_maker *maker, size_t recording)
 	const struct profile_row *rows = maker->profile->rows.items;
 
 	for (size_t i = own->first_row; i < own->end_row; i++) {
-		if (i + 2 * ROWS_AHEAD < own->end_row) {
-			prefetch(rows[i + 2 * ROWS_AHEAD].stack);
-			prefetch((const char *)rows[i + 2 * ROWS_AHEAD].stack + CACHE_LINE);
-			prefetch(&maker->first_rows.items[rows[i + ROWS_AHEAD].stack->id]);
+		if (i + 2 * PATH_ROWS_AHEAD < own->end_row) {
+			prefetch(rows[i + 2 * PATH_ROWS_AHEAD].stack);
+			prefetch((const char *)rows[i + 2 * PATH_ROWS_AHEAD].stack + CACHE_LINE);
+			prefetch(&maker->first_rows.items[rows[i + PATH_ROWS_AHEAD].stack->id]);
 		}
 		TRY(add_row(maker, recording, &rows[i]));
 	}

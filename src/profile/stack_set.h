@@ -14,7 +14,7 @@ enum {
 	STACK_SHARDS = 1 << STACK_SHARD_BITS,
 };
 
-struct stack_slot {
+struct stack_set_slot {
 	uint64_t hash;
 	_Atomic(const struct row_stack *) stack;
 };
@@ -22,7 +22,7 @@ struct stack_slot {
 struct stack_index {
 	struct stack_index *outgrown; /* the previous one, which a reader may still be using */
 	size_t mask;
-	struct stack_slot slots[];
+	struct stack_set_slot slots[];
 };
 
 struct stack_shard {
@@ -150,7 +150,7 @@ static ALWAYS_INLINE struct stack_probe stack_set_probe(const struct stack_set *
 static ALWAYS_INLINE const struct row_stack *stack_probe_next(struct stack_probe *probe)
 {
 	while (likely(probe->index)) {
-		const struct stack_slot *slot =
+		const struct stack_set_slot *slot =
 			&probe->index->slots[probe->next++ & probe->index->mask];
 		const struct row_stack *stack =
 			atomic_load_explicit(&slot->stack, memory_order_acquire);

@@ -238,8 +238,9 @@ static struct error *add_trimmed(struct stack_tree *tree, size_t limit)
 	TRY(vec_resize(&ranking.stacks, rows));
 	TRY(vec_resize(&ranking.is_kept, rows));
 	TRY(pool_for_ranges(paths->pool, rows, PATHS_PER_STEP, rank_stacks, &ranking));
-	vec_for_each(stack, &ranking.stacks)
-		TRY(vec_push(&is_first, stack->count > 0));
+	TRY(vec_resize(&is_first, rows));
+	for (size_t row = 0; row < rows; row++)
+		is_first.items[row] = ranking.stacks.items[row].count > 0;
 	TRY(parallel_sort_by_key(paths->pool, ranking.stacks.items, rows,
 				 sizeof(struct ranked_stack)));
 	TRY(add_heaviest(tree, &ranking, limit));

@@ -8,7 +8,7 @@
 enum {
 	MAX_EVENTS = 256, /* the file's size is proportional to samples times events */
 	ROWS_PER_PIECE = 2048,
-	ROWS_AHEAD = 8,
+	PPROF_ROWS_AHEAD = 8,
 };
 
 enum value_type_field {
@@ -180,8 +180,8 @@ static struct error *write_tables(struct pprof_writer *writer)
 
 	TRY(vec_resize(&is_known, stack_set_id_limit(&profile->store.stacks)));
 	vec_for_each(row, &profile->rows) {
-		if (vec_last(&profile->rows) - row >= ROWS_AHEAD)
-			prefetch(row[ROWS_AHEAD].stack);
+		if (vec_last(&profile->rows) - row >= PPROF_ROWS_AHEAD)
+			prefetch(row[PPROF_ROWS_AHEAD].stack);
 		if (!column_of(writer, row))
 			continue;
 		if (!writer->labels.items[row->context->id].size)

@@ -65,8 +65,9 @@ static struct error *sort_samples(struct timeline *timeline)
 	struct sample_keying keying = { timeline,
 					.sequence_bits = (unsigned)__builtin_clzll(shown | 1) };
 
-	while (keying.ranks.count < timeline->paths.tracks.count)
-		TRY(vec_push(&keying.ranks, shown));
+	TRY(vec_resize(&keying.ranks, timeline->paths.tracks.count));
+	for (size_t i = 0; i < keying.ranks.count; i++)
+		keying.ranks.items[i] = shown;
 	for (size_t rank = 0; rank < shown; rank++)
 		keying.ranks.items[timeline->tracks.items[rank].track->index] = rank;
 	vec_for_each(samples, &profile->times)

@@ -3,7 +3,7 @@
 enum {
 	/* For each label that may be listed, so many further parts of labels may be. */
 	FURTHER_PARTS = 3,
-	PATHS_AHEAD = 8,
+	SITE_PATHS_AHEAD = 8,
 };
 
 void parts_free(struct page_parts *parts)
@@ -59,8 +59,8 @@ static struct error *add_sampled_parts(struct page_parts *parts, const struct fl
 		double percent = percent_of(path_row(paths, path)->weight.period,
 					    totals[total_index(graph, path_track(paths, path))]);
 
-		if (vec_last(&paths->by_row) - path >= PATHS_AHEAD)
-			prefetch(path[PATHS_AHEAD].frame_ids);
+		if (vec_last(&paths->by_row) - path >= SITE_PATHS_AHEAD)
+			prefetch(path[SITE_PATHS_AHEAD].frame_ids);
 		TRY(find_part(parts, label, code, part));
 		by_count[graph->tree.count_by_row.items[path_row_number(paths, path)]] += percent;
 		(*part)->percent += percent;
