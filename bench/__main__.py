@@ -49,7 +49,7 @@ def parse_arguments() -> argparse.Namespace:
         "--soak", action="store_true", help="also watch the recorder's memory for ten minutes"
     )
     parser.add_argument(
-        "--growth", action="store_true", help="add real recordings to growth (1.5 GB)"
+        "--growth", action="store_true", help="add real recordings to growth (0.7 GB)"
     )
     return parser.parse_args()
 

@@ -10,7 +10,7 @@ from bench.measure import (
 )
 from bench.workloads import Workloads
 
-RECORDED = {"seconds": 200, "processes": 10_000, "symbols": 1_000_000}
+RECORDED = {"seconds": 100, "processes": 10_000, "symbols": 1_000_000}
 MADE_UP = {"maps": 200_000, "programs": 30_000, "modules": 16_000, "generations": 50_000}
 JOBS = ["script --no-inline", "report --stdio --no-children -g none"]
 
