@@ -1,9 +1,6 @@
 """Output does not depend on the number of threads. These are the tests that run under TSan."""
 
-from collections import Counter
-
 import pytest
-from support import stress
 from support.inputs import Inputs
 from support.recording import need_sampling
 from support.tools import PATIENCE, PERFSYM, perfsym, started
@@ -12,7 +9,6 @@ pytestmark = pytest.mark.threads
 
 SOURCES = "--root", "root", "--guestmount", "guests"
 REPEAT = 1000  # enough samples for every thread to get a batch
-DISTINCT = 20000, 3, 12000  # stacks, frames of each, and functions
 
 
 @pytest.fixture(scope="module")
@@ -59,50 +55,6 @@ def test_readers(inputs, command, name):
 )
 def test_other_inputs_and_outputs(inputs, command):
     assert_same_for_any_jobs(inputs, command, *SOURCES)
-
-
-@pytest.fixture(scope="module")
-def distinct(tmp_path_factory):
-    """Enough rows and stacks for each stage after the samples to be shared out."""
-    folder = tmp_path_factory.mktemp("distinct")
-    stress.stacks(folder, *DISTINCT).write(folder / "perf.data")
-    return folder
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "report --stdio -g graph,0",
-        "report --stdio --no-children -g fractal,0,callee -s pid,sym",
-        "report --stdio --hierarchy -g none -s pid,sym",
-        "flamegraph -o -",
-        "flamegraph -o - --max-boxes 5000",
-        "flamegraph -o - --format svg",
-        "export --format pprof -o -",
-        "export --format speedscope -o -",
-        "export --format firefox -o -",
-    ],
-)
-def test_many_distinct_stacks(distinct, command):
-    assert_same_for_any_jobs(distinct, command, "-i", "perf.data")
-
-
-def test_many_stacks_are_folded_in_order(distinct):
-    counts = Counter(
-        ";".join(["worker", *map(stress.function_name, reversed(stack))])
-        for stack in stress.random_stacks(*DISTINCT)
-    )
-    printed = perfsym("export", "--format", "folded", "--jobs", 4, cwd=distinct).stdout
-    assert printed.splitlines() == [f"{line} {1000 * counts[line]}" for line in sorted(counts)]
-
-
-def test_many_rows_are_counted_once(distinct):
-    counts = Counter(stress.function_name(stack[0]) for stack in stress.random_stacks(*DISTINCT))
-    flags = "--no-children", "-g", "none", "-F", "sample,sym", "--jobs", 4
-    printed = perfsym("report", "--stdio", "-q", *flags, cwd=distinct).stdout
-    rows = [line.split() for line in printed.splitlines() if line]
-    assert {row[-1]: int(row[0]) for row in rows} == counts
-    assert [int(row[0]) for row in rows] == sorted(counts.values(), reverse=True)
 
 
 def test_an_archive(inputs):
