@@ -5,7 +5,8 @@
 #include "base/pages.h"
 
 enum {
-	SHARED_TABLE_FIRST_CAPACITY = 16,
+	/* Each BPF program has tables of its own, and most of those only ever get one item. */
+	SHARED_TABLE_FIRST_CAPACITY = 4,
 	/* Growing stalls every writer, so a table smaller than this grows in larger steps. */
 	SMALL_CAPACITY = 16384,
 };
