@@ -136,7 +136,6 @@ static struct error *draw(struct flamegraph_job *job, const struct common_option
 	if (!is_svg)
 		TRY(plan_page(job, common, &plan.profile));
 	TRY(input_set_merge(job->inputs, &plan, &job->merged));
-	graph->pool = input_set_pool(job->inputs);
 	TRY(make_title(job));
 	/* A page holds every event, so it needs no note about the others. */
 	TRY(event_set_choose_one(&job->merged.events, common->selection.event,

@@ -4,7 +4,6 @@
  */
 #include "base/gzip.h"
 
-#include <endian.h>
 #include <libdeflate.h>
 #include <zlib.h>
 
@@ -84,8 +83,8 @@ struct error *gzip_sink_finish(struct gzip_sink *gzip)
 
 	TRY(compress_waiting(gzip));
 	text_put(end, empty_last_block, sizeof(empty_last_block));
-	text_put(end, (uint32_t[]){ htole32(gzip->checksum), htole32((uint32_t)gzip->size) },
-		 2 * sizeof(uint32_t));
+	text_put_little_endian(end, gzip->checksum, sizeof(uint32_t));
+	text_put_little_endian(end, gzip->size, sizeof(uint32_t));
 	return text_flush(end, gzip->destination);
 }
 

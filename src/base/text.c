@@ -193,9 +193,12 @@ void text_put_seconds(struct text *text, uint64_t time, bool shows_nanoseconds)
 
 void text_put_uleb128(struct text *text, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
-		text_put_char(text, (char)(value | 0x80));
-	text_put_char(text, (char)value);
+	if (!text_reserve(text, (64 + 6) / 7))
+		return;
+
+	uint8_t *data = (uint8_t *)text->data;
+
+	text->size = (size_t)(spell_uleb128(data + text->size, value) - data);
 }
 
 void text_vprintf(struct text *text, const char *format, va_list arguments)

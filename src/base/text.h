@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <endian.h>
 #include <stdarg.h>
 
 #include "base/error.h"
@@ -80,6 +81,24 @@ void text_put_seconds(struct text *text, uint64_t time, bool shows_nanoseconds);
 
 /* Appends a varint of seven bits a byte, as DWARF and protocol buffers use. */
 void text_put_uleb128(struct text *text, uint64_t value);
+
+/* Writes the same bytes where there is room for them, and returns their end. */
+static inline uint8_t *spell_uleb128(uint8_t *to, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*to++ = (uint8_t)(value | 0x80);
+	*to = (uint8_t)value;
+	return to + 1;
+}
+
+static ALWAYS_INLINE void text_put_little_endian(struct text *text, uint64_t value, size_t size)
+{
+	value = htole64(value);
+	if (text_reserve(text, sizeof(value))) {
+		memcpy(text->data + text->size, &value, sizeof(value));
+		text->size += size;
+	}
+}
 
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_vprintf(struct text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);

@@ -30,7 +30,8 @@ static void drop_unresolved_frames(const struct profile *profile, struct row_sta
 
 struct error *profile_hide_unresolved(struct profile *profile)
 {
-	stack_set_for_each(stack, &profile->store.stacks) drop_unresolved_frames(profile, *stack);
+	stack_set_for_each(stack, &profile->store.stacks)
+		drop_unresolved_frames(profile, *stack);
 	profile_keep_rows(profile, has_resolved_code);
 	return profile_add_up(profile);
 }

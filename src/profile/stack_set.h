@@ -65,8 +65,7 @@ static inline struct row_stack *stack_set_get(const struct stack_set *set, uint3
 /* All that tells stacks apart, except their frames. */
 struct stack_head {
 	const struct frame *leaf, *branch_target;
-	uint64_t
-		details; /* the small fields in one word, which is quicker to hash and to compare */
+	uint64_t details; /* the small fields in one word, to hash and compare at once */
 };
 
 static ALWAYS_INLINE uint64_t stack_details(uint32_t depth, uint8_t end, uint8_t prediction,

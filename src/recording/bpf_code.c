@@ -143,12 +143,17 @@ struct indexed_bpf_code {
 	struct bytes code, lines;
 };
 
+static uint64_t hash_function(struct runtime_addr start, uint64_t tag)
+{
+	return hash_add(hash_add(0, start.value), tag);
+}
+
 static struct indexed_bpf_code *find_indexed(const struct bpf_code_index *index,
 					     struct runtime_addr start, uint64_t tag)
 {
 	struct indexed_bpf_code *each;
 
-	table_for_each_match(each, &index->functions, hash_add(hash_add(0, start.value), tag))
+	table_for_each_match(each, &index->functions, hash_function(start, tag))
 		if (each->start.value == start.value && each->tag == tag)
 			break;
 	return each;
@@ -176,8 +181,7 @@ static struct error *index_function(struct bpf_code_index *index,
 	*known = (struct indexed_bpf_code){ function->start, tag, function->code };
 	known->lines.data = TRY_ALLOC(arena_copy(&index->arena, lines.data, lines.size));
 	known->lines.size = lines.size;
-	return table_add(&index->functions, hash_add(hash_add(0, function->start.value), tag),
-			 known);
+	return table_add(&index->functions, hash_function(function->start, tag), known);
 }
 
 struct error *bpf_code_find(struct bpf_code_index *index, const struct ksymbol_record *ksymbol,

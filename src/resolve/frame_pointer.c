@@ -168,19 +168,10 @@ static struct error *describe_leaf(const struct frame_set *set, struct place pla
 /* There are few kinds of site, so one copy of each stays in the CPU's cache. */
 static const struct chain_site *lasting_copy(struct chain_site site)
 {
-#define EITHER(use, start)               \
-	{                                \
-		{ use, start, false },   \
-		{                        \
-			use, start, true \
-		}                        \
-	}
-#define ANY_START(use)                                                         \
-	{                                                                      \
-		EITHER(use, 0), EITHER(use, 1), EITHER(use, 2), EITHER(use, 3) \
-	}
+#define KIND(use, start) [use][start] = { { use, start, false }, { use, start, true } }
+#define KINDS(use) KIND(use, 0), KIND(use, 1), KIND(use, 2), KIND(use, 3)
 	static const struct chain_site kinds[FRAME_POINTER_CLOBBERED + 1][START_CERTAIN + 1][2] = {
-		ANY_START(0), ANY_START(1), ANY_START(2), ANY_START(3)
+		KINDS(0), KINDS(1), KINDS(2), KINDS(3)
 	};
 
 	return &kinds[site.use][site.start][site.follows_no_call];

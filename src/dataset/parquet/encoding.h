@@ -6,8 +6,6 @@
  */
 #pragma once
 
-#include <endian.h>
-
 #include "base/text.h"
 
 /* A zeroed bitmap is empty. */
@@ -25,15 +23,6 @@ static inline void parquet_bitmap_add(struct parquet_bitmap *bitmap, bool bit)
 		return;
 	text_put_char(&bitmap->bytes, (char)bitmap->rest);
 	bitmap->rest = 0;
-}
-
-static ALWAYS_INLINE void text_put_little_endian(struct text *text, uint64_t value, size_t size)
-{
-	value = htole64(value);
-	if (text_reserve(text, sizeof(value))) {
-		memcpy(text->data + text->size, &value, sizeof(value));
-		text->size += size;
-	}
 }
 
 /* PLAIN, for booleans. */

@@ -198,8 +198,7 @@ struct error *page_codes_add(struct page_codes *codes, size_t recording,
 					     .samples.omits_places = true };
 
 	TRY(choose_functions(&indexer));
-	TRY(pool_for(session_catalog(profile->session)->pool, indexer.functions.count,
-		     identify_by_id, &indexer));
+	TRY(pool_for(profile->pool, indexer.functions.count, identify_by_id, &indexer));
 	for (uint32_t id = 0; id < indexer.functions.count; id++)
 		if (indexer.functions.items[id].function)
 			TRY(add_function(&indexer, session_function(profile->session, id)));

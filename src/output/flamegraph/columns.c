@@ -139,7 +139,7 @@ static struct error *order_cells(const struct page_columns *columns, const struc
 		places.items[columns->counts.items[place].count - graph->tree.counts.items] = place;
 	vec_for_each(cell, &graph->activity->cells)
 		cell->subject = places.items[cell->subject];
-	return activity_merge(graph->activity, graph->pool);
+	return activity_merge(graph->activity, graph->paths.pool);
 }
 
 static const struct merged_event *event_of(const struct page_columns *columns,
@@ -215,7 +215,7 @@ struct error *columns_make(struct page_columns *columns, const struct flamegraph
 	TRY(order_cells(columns, graph));
 	TRY(find_period_units(columns, graph));
 	put_cells(columns, graph);
-	return pack_from(columns, 0, graph->pool);
+	return pack_from(columns, 0, graph->paths.pool);
 }
 
 static size_t size_of(const struct page_columns *columns)
@@ -232,9 +232,9 @@ struct error *columns_fit(struct page_columns *columns, const struct flamegraph 
 	while (size_of(columns) > room &&
 	       activity_slice_count(graph->activity) >= 2 * FEWEST_SLICES) {
 		activity_coarsen(graph->activity);
-		TRY(activity_merge(graph->activity, graph->pool));
+		TRY(activity_merge(graph->activity, graph->paths.pool));
 		put_cells(columns, graph);
-		TRY(pack_from(columns, PAGE_COUNT_CELLS, graph->pool));
+		TRY(pack_from(columns, PAGE_COUNT_CELLS, graph->paths.pool));
 	}
 	return NULL;
 }

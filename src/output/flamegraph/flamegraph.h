@@ -21,7 +21,6 @@ struct flame_judgement {
 struct flamegraph {
 	struct stack_paths paths; /* flamegraph_prepare() makes these, and for a page the tree */
 	struct stack_tree tree;
-	struct pool *pool;
 	size_t max_boxes;
 	const struct merged_event *event; /* the event to show; a page opens with it */
 	const char *title;

@@ -117,7 +117,7 @@ static struct error *make_listings_of(struct profile_visitor *visitor, size_t re
 		if (!job.part->problem)
 			TRY(vec_push(&maker.jobs, job));
 	}
-	return pool_for(graph->pool, maker.jobs.count, make_listing, &maker);
+	return pool_for(graph->paths.pool, maker.jobs.count, make_listing, &maker);
 }
 
 struct error *listings_make(struct page_parts *parts, struct flamegraph *graph)

@@ -268,7 +268,7 @@ struct error *flamegraph_write_page(struct flamegraph *graph, struct sink *sink,
 
 	TRY(parts_choose(&writer.parts, graph));
 	TRY(parts_find_sites(&writer.parts, graph));
-	TRY(pool_for(graph->pool, 2, make_large_part, &writer));
+	TRY(pool_for(graph->paths.pool, 2, make_large_part, &writer));
 	*has_source = false;
 	vec_for_each(part, &writer.parts.listed)
 		*has_source |= (*part)->has_source;

@@ -51,18 +51,18 @@ static struct error *add_sampled_parts(struct page_parts *parts, const struct fl
 {
 	const struct stack_paths *paths = &graph->paths;
 
-	TRY(vec_reserve(&parts->by_row, paths->by_row.count));
+	TRY(vec_resize(&parts->by_row, paths->by_row.count));
 	vec_for_each(path, &paths->by_row) {
-		const struct page_code *code = graph->codes->by_row.items[parts->by_row.count].code;
+		size_t row = path_row_number(paths, path);
 		const struct stack_label *label = path_self(paths, path);
-		struct page_part **part = &parts->by_row.items[parts->by_row.count++];
+		struct page_part **part = &parts->by_row.items[row];
 		double percent = percent_of(path_row(paths, path)->weight.period,
 					    totals[total_index(graph, path_track(paths, path))]);
 
 		if (vec_last(&paths->by_row) - path >= SITE_PATHS_AHEAD)
 			prefetch(path[SITE_PATHS_AHEAD].frame_ids);
-		TRY(find_part(parts, label, code, part));
-		by_count[graph->tree.count_by_row.items[path_row_number(paths, path)]] += percent;
+		TRY(find_part(parts, label, graph->codes->by_row.items[row].code, part));
+		by_count[graph->tree.count_by_row.items[row]] += percent;
 		(*part)->percent += percent;
 		parts->by_label.items[label->index].percent += percent;
 	}

@@ -64,7 +64,7 @@ struct error *flamegraph_prepare(struct flamegraph *graph, const struct merged_p
 	};
 	bool loads_lines = graph->max_listings && merged->profile->session;
 
-	return pool_for(graph->pool, loads_lines ? 2 : 1, take_step,
+	return pool_for(merged->profile->pool, loads_lines ? 2 : 1, take_step,
 			&(struct tree_job){ graph, merged, options });
 }
 

@@ -134,7 +134,7 @@ struct error *data_profile_collect(const struct profile *profile,
 
 	for (size_t kind = 0; kind < ARRAY_SIZE(data->by_kind); kind++)
 		data->by_kind[kind] = TRY_ALLOC(new_weights(&collector));
-	TRY(pool_for(session_catalog(profile->session)->pool, count, follow_function, &collector));
+	TRY(pool_for(profile->pool, count, follow_function, &collector));
 	for (size_t i = 0; i < count; i++)
 		TRY(count_function(&collector, functions[i]));
 	vec_sort(&data->types, hottest_first);

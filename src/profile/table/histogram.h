@@ -6,9 +6,8 @@
  */
 #pragma once
 
-#include <regex.h>
-
 #include <pthread.h>
+#include <regex.h>
 
 #include "profile/profile.h"
 #include "profile/table/key_list.h"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "base/text.h"
 
 /* One call chain of an entry: the stack of a row, less its first `skipped` frames. */
 struct chain_occurrence {
@@ -34,14 +34,6 @@ enum {
 /* The slow path of occurrences_add(). */
 MUST_CHECK struct error *occurrences_grow(struct chain_occurrences *list, struct arena *arena);
 
-static inline uint8_t *occurrence_put_number(uint8_t *to, uint32_t number)
-{
-	for (; number >= 0x80; number >>= 7)
-		*to++ = (uint8_t)(number | 0x80);
-	*to = (uint8_t)number;
-	return to + 1;
-}
-
 MUST_CHECK static inline struct error *occurrences_add(struct chain_occurrences *list,
 						       struct arena *arena,
 						       struct chain_occurrence added,
@@ -51,10 +43,9 @@ MUST_CHECK static inline struct error *occurrences_add(struct chain_occurrences 
 		TRY(occurrences_grow(list, arena));
 
 	struct occurrence_chunk *chunk = list->last;
-	uint8_t *end =
-		occurrence_put_number(chunk->bytes + chunk->size, added.row - chunk->last_row);
+	uint8_t *end = spell_uleb128(chunk->bytes + chunk->size, added.row - chunk->last_row);
 
-	chunk->size = (uint16_t)(occurrence_put_number(end, added.skipped) - chunk->bytes);
+	chunk->size = (uint16_t)(spell_uleb128(end, added.skipped) - chunk->bytes);
 	chunk->last_row = added.row;
 	list->count++;
 	list->longest = MAX(list->longest, length);

@@ -68,8 +68,7 @@ static struct error *mark_all(struct renewal *renewal, struct profile *profile)
 	vec_for_each(context, &profile->store.contexts)
 		TRY(machine_adopt_name(session_machine(renewal->session), (*context)->thread,
 				       &(*context)->thread));
-	stack_set_for_each(stack, &profile->store.stacks)
-	{
+	stack_set_for_each(stack, &profile->store.stacks) {
 		if (!(*stack)->leaf)
 			continue;
 		TRY(mark_frame(renewal, (*stack)->leaf));
@@ -127,8 +126,7 @@ static struct error *restore_all(const struct renewal *renewal, struct profile *
 {
 	size_t next = 0;
 
-	stack_set_for_each(stack, &profile->store.stacks)
-	{
+	stack_set_for_each(stack, &profile->store.stacks) {
 		if (!(*stack)->leaf)
 			continue;
 
